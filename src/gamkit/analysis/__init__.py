@@ -1,0 +1,1 @@
+"""One run: from settings and a file to tables and notes."""

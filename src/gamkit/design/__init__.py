@@ -1,0 +1,1 @@
+"""Terms bound to knots, levels, penalties and constraints."""

@@ -1,0 +1,17 @@
+"""The one error that bad input or options raise."""
+
+from typing import Any
+
+from gamkit.messages import Message
+
+
+class GamkitError(ValueError):
+    """`message` names the cause and the fix; `field` is the setting at fault ("data" for the file)."""
+
+    def __init__(self, message: Message, field: str | None = None) -> None:
+        super().__init__(message.render())
+        self.message = message
+        self.field = field
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.message, self.field)

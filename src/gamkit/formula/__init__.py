@@ -1,0 +1,1 @@
+"""Model formulas: a frozen syntax tree and its parser."""

@@ -1,0 +1,18 @@
+"""Stated limits. Each is well above real use, and is checked before the memory is spent."""
+
+COEFFICIENTS = 5_000  # not counting the largest random effect
+LEVELS = 1_000
+RANDOM_EFFECT_LEVELS = 200_000
+RANDOM_EFFECT_CELLS = 30_000_000  # the largest random effect's levels times the other coefficients
+BASIS_SIZE = 1_000
+FORMULA_LENGTH = 20_000
+FORMULA_DEPTH = 40
+FORMULA_TERMS = 1_000
+LAG = 366
+FOLDS = 100
+
+FILE_BYTES = 2 * 2**30  # of a file that is read whole; Parquet is streamed instead
+UNPACKED_WORKBOOK_BYTES = 2**30
+COLUMNS = 16_384
+COPIED_INPUT_BYTES = 200 * 2**20  # a larger input is recorded by path and hash
+EXCEL_ROWS = 1_048_575

@@ -1,0 +1,1 @@
+"""A fitted model and the inference drawn from it."""

@@ -1,0 +1,1 @@
+"""Writers: the workbook, charts, reports and script of a run folder."""
