@@ -1,0 +1,197 @@
+"""Leaves out the rows below the header that are not data: blanks, footnotes, totals and repeated names."""
+
+import math
+import re
+
+import polars as pl
+
+from gamkit.data.files.cells import clean, cleaned, is_value, is_word
+from gamkit.data.files.header import Header, Row, preview
+from gamkit.data.files.numbers import spellings
+from gamkit.messages import Note, msg
+
+_FOOTER_ROWS = 60
+_FOOTNOTE = re.compile(
+    r"(?:notes?|sources?|data sources?|注释?|备注|说明|(?:数据|资料)?来源|制表人?|单位) ?\d* ?[:：]"
+    r"|[*†©※]|# |```",
+    re.IGNORECASE,
+)
+_TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|gesamt|[合总共小累] ?计|总 ?和|汇总"
+_STATISTIC = r"mean|average|avg|median|sd|std|stdev|min|max|count|n|平均[值数]?|均值|标准差|中位数|最[大小]值"
+_SUMMARY = re.compile(rf"(?:{_TOTAL}|{_STATISTIC})\.? ?(?:[:：]|[(（].*)?", re.IGNORECASE)
+
+
+def data_rows(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.Series, tuple[Note, ...]]:
+    """The rows that are data, their positions in `body`, and notes on the others."""
+    positions = pl.int_range(body.height, eager=True)
+    notes: list[Note] = []
+    for leave_out in (_blank, _repeated_names, _footer, _leading_total):
+        if body.is_empty():
+            break
+        rows, said = leave_out(body, header)
+        notes += said
+        if len(rows):
+            kept = ~pl.int_range(body.height, eager=True).is_in(rows)
+            body, positions = body.filter(kept), positions.filter(kept)
+    return body, positions, (*notes, *_remaining_totals(body))
+
+
+_LeftOut = tuple[list[int], list[Note]]
+
+
+def _blank(body: pl.DataFrame, header: Header) -> _LeftOut:
+    if any(column.dtype != pl.String and not column.has_nulls() for column in body):
+        return [], []
+    rows = pl.int_range(body.height, eager=True)
+    for column in body:
+        cells = column.gather(rows)
+        filled = cells.str.contains(r"[^\s\x00\x1a]") if cells.dtype == pl.String else cells.is_not_null()
+        rows = rows.filter(~filled.fill_null(False))
+        if rows.is_empty():
+            break
+    return rows.to_list(), []
+
+
+def _repeated_names(body: pl.DataFrame, header: Header) -> _LeftOut:
+    """Files that were joined end to end."""
+    named = [(column, name) for column, name in zip(body, header.names, strict=True) if name]
+    if not named or not header.value_columns or any(column.dtype != pl.String for column, _ in named):
+        return [], []
+    rows = pl.int_range(body.height, eager=True)
+    for column, name in named:
+        rows = rows.filter(column.gather(rows).str.strip_chars(" \ufeff") == name)
+        if rows.is_empty():
+            return [], []
+    message = msg("Rows that repeat the column names were left out: {count}.", count=len(rows))
+    return rows.to_list(), [Note("repeated_header", message, important=True)]
+
+
+def _cells(body: pl.DataFrame, row: int) -> Row:
+    return [None if cell is None else clean(str(cell)) for cell in body.row(row)]
+
+
+def _footer(body: pl.DataFrame, header: Header) -> _LeftOut:
+    last_rows = range(body.height - 1, max(0, body.height - _FOOTER_ROWS), -1)
+    # Sums are checked against the rows above the whole footer, so find its possible extent first.
+    suspects = []
+    for row in last_rows:
+        cells = _cells(body, row)
+        if not (_is_footnote(cells, header) or _summary_label(cells) is not None):
+            break
+        suspects.append(row)
+    end = body.height - len(suspects)
+    rows, notes, after_total = [], [], False
+    if _is_total(body[: end - 1], _cells(body, end - 1), header):
+        suspects.append(end := end - 1)
+    for row in reversed(suspects):
+        cells = _cells(body, row)
+        if _is_footnote(cells, header):
+            message = msg("The text below the table ({cells}) was not read as data.", cells=preview(cells))
+            notes.append(Note("footnote", message))
+        elif after_total or _is_total(body[:end], cells, header):
+            notes.append(_total_note(cells))
+            after_total = True
+        else:
+            end = row + 1
+            continue
+        rows.append(row)
+    return rows, notes
+
+
+def _leading_total(body: pl.DataFrame, header: Header) -> _LeftOut:
+    """Yearbooks put the total first."""
+    cells = _cells(body, 0)
+    if _summary_label(cells) is None or not _is_total(body[1:], cells, header):
+        return [], []
+    return [0], [_total_note(cells)]
+
+
+def _total_note(cells: Row) -> Note:
+    message = msg("A row of totals or averages ({cells}) was left out.", cells=preview(cells))
+    return Note("totals_row", message, important=True)
+
+
+def _is_footnote(cells: Row, header: Header) -> bool:
+    filled = [(position, cell) for position, cell in enumerate(cells) if cell]
+    if not filled or not is_word(text := filled[0][1]):
+        return False
+    if _FOOTNOTE.match(text) and 2 * sum(map(is_value, cells)) <= max(2, len(header.value_columns)):
+        return text[0] not in "*†" or not any(map(is_value, cells))
+    if any(map(is_value, cells)) or re.match(r"[<>≤≥＜＞]", text):
+        return False
+    columns = sum(map(bool, header.names)) or len(cells)
+    is_prose = len(text) > 25 or re.search("[:：。]", text) is not None
+    if len(filled) > 1:
+        return is_prose and filled[0][0] in header.value_columns
+    is_leftmost = not any(header.names[: filled[0][0]])
+    return columns > 1 and (
+        is_prose or (is_leftmost and (columns > 2 or filled[0][0] in header.value_columns))
+    )
+
+
+def _summary_label(cells: Row) -> int | None:
+    """The position of a word such as Total, if it is the row's first word."""
+    position = next((position for position, cell in enumerate(cells) if is_word(cell)), None)
+    return position if position is not None and _SUMMARY.fullmatch(cells[position] or "") else None
+
+
+def _is_total(others: pl.DataFrame, cells: Row, header: Header) -> bool:
+    """A label alone is not enough, as Total or Max may be a category; nor is one sum, which may be luck."""
+    label = _summary_label(cells)
+    columns = [position for position in header.value_columns if is_value(cells[position])]
+    if others.height < 2 or not columns:
+        return False
+    if label is None:
+        if others.height < 5 or sum(map(is_word, cells)) > 1:
+            return False
+        needed = 1 if len(columns) == sum(map(bool, cells)) < len(cells) - 1 else 2
+        checked = columns[:8]
+        found = sum(_is_sum(others[:, at], cells[at]) for at in checked)
+        return found >= max(needed, len(checked) / 2)
+    if (others[:, label].cast(pl.String) == cells[label]).any():
+        return False
+    is_first_cell = not any(cells[:label])
+    if label in header.value_columns and is_first_cell and len(cells[label] or "") > 1:
+        return True
+    return any(_summarises(others[:, at], cells[at]) for at in columns[:8])
+
+
+def _is_sum(column: pl.Series, cell: str | None) -> bool:
+    """The quick and strict test, made on every file's last row."""
+    try:
+        total = float(cell or "")
+    except ValueError:
+        return False
+    numbers = column.cast(pl.Float64, strict=False)
+    return total != 0 and math.isclose(numbers.sum(), total, rel_tol=1e-6) and bool((numbers != 0).sum() > 4)
+
+
+def _summarises(column: pl.Series, cell: str | None) -> bool:
+    """Whether the cell is the column's sum or mean, to the digits shown, under either decimal mark."""
+    spelled = spellings(cleaned(pl.concat([pl.Series([cell]), column.cast(pl.String)])))
+    decimals = re.search(r"[.,](\d+)\D*$", cell or "")
+    rounding = 0.51 * 10.0 ** -len(decimals[1] if decimals else "")
+    for mark in ("point", "comma"):
+        shown, numbers = spelled[mark][0], spelled[mark][1:].drop_nulls()
+        if not shown or len(numbers) < 2:
+            continue
+        total = float(numbers.sum())
+        if math.isclose(shown, total, rel_tol=1e-3, abs_tol=rounding):
+            return True
+        if decimals and math.isclose(shown, total / len(numbers), rel_tol=1e-9, abs_tol=rounding):
+            return True
+    return False
+
+
+def _remaining_totals(body: pl.DataFrame) -> list[Note]:
+    for column in body[:, :3].select(pl.col(pl.String)):
+        rows = column.str.contains(rf"(?i)^\s*(?:{_TOTAL})\s*[:：]?$").arg_true()
+        if len(rows):
+            message = msg(
+                "Data row {row} is labelled '{label}' and was kept as data. "
+                "Delete such rows if they are totals.",
+                row=rows[0] + 1,
+                label=column[rows[0]],
+            )
+            return [Note("possible_total", message, important=True)]
+    return []
