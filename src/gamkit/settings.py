@@ -257,6 +257,12 @@ class Settings(RunSettings):
     threshold: str | None = _setting(
         None, Option(msg("A feature in whose effect to look for a breakpoint."), kind="column")
     )
+    simultaneous: bool = _setting(
+        False, _flag(msg("Bands that hold for a whole curve at once, not point by point."))
+    )
+    observation_intervals: bool = _setting(
+        False, _flag(msg("Also give each row an interval for a new observation, beside that for its mean."))
+    )
     minimal: bool = _setting(False, _flag(msg("Leave out the two reports and the extra charts.")))
     scheduler: str | None = _setting(None, Option(msg("Address of a Dask scheduler, to fit on its cluster.")))
 
