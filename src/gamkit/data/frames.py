@@ -1,0 +1,168 @@
+"""Between callers' tables (pandas, Polars, Arrow, dicts of arrays) and chunks."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from gamkit.arrays import Floats
+from gamkit.data.chunk import CHUNK_ROWS, Chunk, Kind, Labels, Values
+from gamkit.data.threads import ordered_map
+from gamkit.errors import GamkitError
+from gamkit.messages import msg
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
+_TRUTHS = ("False", "True")
+
+
+def library_of(data: object) -> Library:
+    """The library in which tables about `data` come back."""
+    for name, kind in (("pandas", "DataFrame"), ("dask.dataframe", "DataFrame"), ("pyarrow", "Table")):
+        if isinstance(data, getattr(sys.modules.get(name), kind, ())):
+            return "pyarrow" if name == "pyarrow" else "pandas"
+    return "polars"
+
+
+def table(columns: Mapping[str, Any], library: Library) -> Any:
+    if library == "pandas":
+        return sys.modules["pandas"].DataFrame(columns)
+    if library == "pyarrow":
+        arrow = sys.modules["pyarrow"]
+        return arrow.table({name: arrow.array(values, from_pandas=True) for name, values in columns.items()})
+    import polars as pl
+
+    return pl.DataFrame(dict(columns), nan_to_null=True, strict=False)
+
+
+def to_polars(frame: Any) -> "pl.DataFrame":
+    import polars as pl
+
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    columns = columns_of(frame)
+    read = {name: column_values(column) for name, column in columns.items()}
+    return pl.DataFrame([series(name, values, kind) for name, (values, kind) in read.items()])
+
+
+def series(name: str, values: Values, kind: Kind) -> "pl.Series":
+    import polars as pl
+
+    if isinstance(values, Labels):
+        names = pl.Series(name, [*values.names, None], pl.Enum(values.names) if values.ordered else pl.String)
+        return names.gather(values.codes)
+    numbers = pl.Series(name, values, nan_to_null=True)
+    if kind == "date":
+        return numbers.round().cast(pl.Int32).cast(pl.Date)
+    return (
+        (numbers * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        if kind == "datetime"
+        else numbers
+    )
+
+
+def columns_of(frame: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
+    keys = {str(key): key for key in column_names(frame)}
+    return {name: frame[keys[name]] for name in (keys if names is None else names)}
+
+
+def column_names(frame: Any) -> list[Any]:
+    if isinstance(frame, Mapping):
+        return list(frame)
+    names = getattr(frame, "column_names" if library_of(frame) == "pyarrow" else "columns", None)
+    if names is None:
+        message = msg(
+            "The data must be a pandas, Polars or Arrow table, a dict of arrays or a path, not {kind}.",
+            kind=type(frame).__name__,
+        )
+        raise GamkitError(message, "data")
+    return list(names)
+
+
+def read_frame(frame: Any, names: Sequence[str], first_row: int = 0) -> tuple[Chunk, dict[str, Kind]]:
+    columns = columns_of(frame, names or [str(name) for name in column_names(frame)[:1]])
+    for name, column in columns.items():
+        if (
+            len(getattr(column, "shape", (0,))) != 1
+            or not hasattr(column, "__len__")
+            or isinstance(column, str)
+        ):
+            raise GamkitError(msg("'{column}' is not one column of values.", column=name), "data")
+    lengths = {len(column) for column in columns.values()}
+    if len(lengths) != 1:
+        raise GamkitError(msg("The columns are not all of the same length."), "data")
+    (length,) = lengths
+    mapper = ordered_map if length > CHUNK_ROWS else map
+    read = dict(zip(columns, mapper(column_values, columns.values()), strict=True))
+    chunk = Chunk(
+        {name: values for name, (values, _) in read.items()}, np.arange(first_row, first_row + length)
+    )
+    return chunk, {name: kind for name, (_, kind) in read.items()}
+
+
+def column_values(column: Any) -> tuple[Values, Kind]:
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and not np.ma.isMaskedArray(column):
+        return np.ascontiguousarray(getattr(column, "values", column), dtype=np.float64), "number"
+    if isinstance(column, getattr(sys.modules.get("pandas"), "Series", ())):
+        return _from_pandas(column)
+    return _from_polars(column)
+
+
+def _from_pandas(column: Any) -> tuple[Values, Kind]:
+    pandas = sys.modules["pandas"]
+    if isinstance(column.dtype, pandas.CategoricalDtype):
+        names = tuple(map(_label, column.cat.categories))
+        return Labels(column.cat.codes.to_numpy(np.int32), names, ordered=True), "labels"
+    holds = pandas.api.types.infer_dtype(column, skipna=True)
+    if holds in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan)), "number"
+    if holds in ("date", "datetime", "datetime64"):
+        moments = pandas.to_datetime(column).dt.tz_localize(None)
+        return _dated((moments - pandas.Timestamp(0)).dt.total_seconds().to_numpy(np.float64) / 86_400)
+    if holds in ("timedelta", "timedelta64"):
+        return pandas.to_timedelta(column).dt.total_seconds().to_numpy(np.float64) / 86_400, "number"
+    codes, distinct = pandas.factorize(column)
+    return Labels(codes, tuple(map(_label, distinct))), "labels"
+
+
+def _from_polars(column: Any) -> tuple[Values, Kind]:
+    import polars as pl
+
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        column = column.astype("datetime64[us]")
+    elif isinstance(column, np.ndarray) and (column.dtype.kind == "O" or np.ma.isMaskedArray(column)):
+        column = column.tolist()
+    if isinstance(column, list | tuple):
+        column = [None if isinstance(value, float) and np.isnan(value) else value for value in column]
+    values = column if isinstance(column, pl.Series) else pl.Series(column, strict=False)
+    dtype = values.dtype
+    if dtype.is_numeric() or dtype == pl.Null:
+        return np.ascontiguousarray(values.cast(pl.Float64).to_numpy()), "number"
+    if dtype in (pl.Date, pl.Datetime):
+        moments = values.dt.replace_time_zone(None) if dtype == pl.Datetime else values
+        return _dated(moments.dt.epoch("us").cast(pl.Float64).to_numpy() / 86_400e6)
+    if dtype == pl.Duration:
+        return values.dt.total_microseconds().cast(pl.Float64).to_numpy() / 86_400e6, "number"
+    if dtype == pl.Boolean:
+        return Labels(values.cast(pl.Int32).fill_null(-1).to_numpy(), _TRUTHS), "labels"
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        raise GamkitError(msg("'{column}' is not one column of values.", column=values.name), "data")
+    ordered = dtype == pl.Enum
+    if not ordered:
+        values = values.cast(pl.String)
+        values = values.cast(pl.Enum(values.drop_nulls().unique().sort()))
+    assert isinstance(values.dtype, pl.Enum)
+    codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Labels(codes, tuple(values.dtype.categories), ordered), "labels"
+
+
+def _dated(days: Floats) -> tuple[Values, Kind]:
+    return days, "datetime" if (days % 1 > 0).any() else "date"
+
+
+def _label(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
