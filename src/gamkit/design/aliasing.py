@@ -1,0 +1,47 @@
+"""Finds unpenalised columns that earlier ones already explain."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from gamkit.arrays import Floats, Mask
+from gamkit.design.design import Design
+from gamkit.formula.syntax import Smooth
+
+_TOLERANCE = 1e-10  # of a column's sum of squares
+
+
+def aliased_columns(design: Design, gram: Floats, rounding_scale: Floats) -> Mask:
+    """A smooth that is constant, or that copies an earlier smooth, goes whole."""
+    aliased = np.zeros(design.size, bool)
+    free = np.flatnonzero(~design.penalties.any(axis=0))
+    norms = np.sqrt(rounding_scale[free])
+    norms[norms == 0] = 1
+    scaled = gram[free][:, free] / norms / norms[:, None]
+    factor, failed = lapack.dpotrf(scaled)
+    if not failed and factor.diagonal().min() ** 2 > _TOLERANCE:
+        return aliased
+    aliased[free] = _dependent(scaled)
+    lines: list[int] = []
+    for block, columns in design.columns.items():
+        if isinstance(block.term, Smooth) and len(block.term.variables) == 1 and not block.term.by:
+            line = columns.start
+            if line in free and aliased[line]:
+                own = gram[line, line]
+                constant = own <= _TOLERANCE * rounding_scale[line]
+                copy = any(
+                    gram[line, other] ** 2 >= (1 - _TOLERANCE) * own * gram[other, other] for other in lines
+                )
+                aliased[columns] |= constant or copy
+            elif line in free:
+                lines.append(line)
+    return aliased
+
+
+def _dependent(matrix: Floats) -> Mask:
+    """A Cholesky factorisation that keeps the columns' order, so that of two alike the later one goes."""
+    factor = np.zeros_like(matrix)
+    for column in range(len(matrix)):
+        rest = matrix[column, column:] - factor[:column, column] @ factor[:column, column:]
+        if rest[0] > _TOLERANCE:
+            factor[column, column:] = rest / np.sqrt(rest[0])
+    return np.asarray(factor.diagonal() == 0)

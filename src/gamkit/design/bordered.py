@@ -1,0 +1,46 @@
+"""Symmetric matrices whose last block is diagonal, as a large random effect makes XᵀWX."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamkit.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Bordered:
+    """The first p columns of a (p + q)-square matrix, and the diagonal of its last q rows. Often q is 0."""
+
+    columns: Floats
+    tail: Floats
+
+    @property
+    def head(self) -> Floats:
+        return self.columns[: self.columns.shape[1]]
+
+    @property
+    def border(self) -> Floats:
+        return self.columns[self.columns.shape[1] :]
+
+    def diagonal(self) -> Floats:
+        return np.concatenate((self.columns.diagonal(), self.tail))
+
+    def __add__(self, other: "Bordered") -> "Bordered":
+        return Bordered(self.columns + other.columns, self.tail + other.tail)
+
+    def __matmul__(self, vector: Floats) -> Floats:
+        if not len(self.tail):
+            return self.columns @ vector
+        p = self.columns.shape[1]
+        product = self.columns @ vector[:p]
+        product[:p] += vector[p:] @ self.border
+        product[p:] += self.tail * vector[p:]
+        return product
+
+    def sandwiched(self, transform: Floats) -> "Bordered":
+        """TᵀMT, where T is `transform` on the first p coordinates and leaves the others alone."""
+        right = self.columns @ transform
+        head = transform.T @ right[: len(transform)]
+        return Bordered(
+            np.concatenate((head, right[len(transform) :])) if len(self.tail) else head, self.tail
+        )

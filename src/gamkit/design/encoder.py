@@ -1,0 +1,127 @@
+"""A formula bound to knots, levels and scales. It turns chunks into rows of the model matrix."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from gamkit.data.chunk import Chunk, Labels
+from gamkit.data.dataset import few, folded
+from gamkit.design.rows import Layout, Rows
+from gamkit.design.splines import Basis
+from gamkit.design.terms import Cells, Encoding, Indicators, Linear, Product, Splines
+from gamkit.errors import GamkitError
+from gamkit.formula.syntax import (
+    Formula,
+    Parametric,
+    RandomEffect,
+    Smooth,
+    Term,
+    Variable,
+    plain_name,
+    variables_of,
+)
+from gamkit.messages import msg
+
+
+@dataclass(frozen=True)
+class Encoder:
+    formula: Formula  # with every k spelled out
+    levels: Mapping[str, tuple[str, ...]]  # by variable key
+    bases: Mapping[Term, tuple[Basis, ...]]
+    products: Mapping[Term, Product]  # the numeric part of each term
+
+    def cells(self, term: Term) -> Cells:
+        keys = tuple(key for key in map(str, variables_of(term)) if key in self.levels)
+        return Cells(keys, tuple(self.levels[key] for key in keys))
+
+    @cached_property
+    def tail_term(self) -> RandomEffect | None:
+        """The largest random effect, whose diagonal block is eliminated."""
+        effects = [term for term in self.formula.terms if isinstance(term, RandomEffect)]
+        return max(effects, key=lambda term: self.cells(term).size, default=None)
+
+    @cached_property
+    def _placed(self) -> tuple[list[tuple[Encoding, int]], dict[Term | None, int]]:
+        """Each encoding with its first column, in strip order, and the first column of each term."""
+        numeric = [
+            term for term in self.formula.terms if isinstance(term, Parametric) and not self.cells(term).keys
+        ]
+        linear = Linear((Product(), *(self.products[term] for term in numeric)))
+        others = [term for term in self.formula.terms if term not in numeric]
+        others.sort(key=lambda term: term == self.tail_term)
+        encodings = [linear, *map(self._encoding, others)]
+        firsts = list(accumulate((encoding.size for encoding in encodings[:-1]), initial=0))
+        if self.tail_term:
+            firsts[-1] += 3
+        placed = sorted(zip(encodings, firsts, strict=True), key=lambda pair: not pair[0].wide)
+        return placed, dict(zip([None, *numeric, *others], [*range(linear.size), *firsts[1:]], strict=True))
+
+    def _encoding(self, term: Term) -> Encoding:
+        if isinstance(term, Smooth):
+            return Splines(
+                tuple(map(str, term.variables)), self.bases[term], self.cells(term), self.products[term]
+            )
+        return Indicators(self.cells(term), self.products[term])
+
+    def first_column(self, term: Term | None) -> int:
+        return self._placed[1][term]
+
+    @cached_property
+    def layout(self) -> Layout:
+        placed = self._placed[0]
+        reach = [(first + start, count) for encoding, first in placed for start, count in encoding.reach()]
+        n_wide = sum(len(encoding.reach()) for encoding, _ in placed if encoding.wide)
+        n_tail = self.cells(self.tail_term).size if self.tail_term else 0
+        n_head = sum(encoding.size for encoding, _ in placed) - n_tail + 3
+        return Layout(n_wide, np.array(reach, np.int64), n_head, n_tail)
+
+    @cached_property
+    def _strips(self) -> list[tuple[Encoding, int, slice]]:
+        ends = list(accumulate((len(encoding.reach()) for encoding, _ in self._placed[0]), initial=0))
+        return [(*pair, slice(*ends[at : at + 2])) for at, pair in enumerate(self._placed[0])]
+
+    def encode(self, chunk: Chunk) -> Rows:
+        """The chunk holds the variables, with factors already `coded`."""
+        shape = (len(self.layout.reach), len(chunk))
+        starts, values = np.empty(shape, np.int32), np.empty((*shape, 4))
+        for encoding, first, strips in self._strips:
+            encoding.encode(chunk, first, starts[strips], values[strips])
+        return Rows(self.layout, starts, values)
+
+    def coded(self, chunk: Chunk) -> Chunk:
+        """Factors as codes of the training levels. A new level is allowed only where it is a random effect."""
+        columns = dict(chunk.columns)
+        for key, levels in self.levels.items():
+            labels = chunk.labels(key)
+            codes = self._codes(key, labels.names)[labels.codes]
+            if key in self._fixed_factors and (new := (codes < 0) & (labels.codes >= 0)).any():
+                message = msg(
+                    "'{column}' has the level '{level}' (row {row}), which the model was not fitted with. "
+                    "Its levels are {levels}.",
+                    column=plain_name(self._fixed_factors[key]),
+                    level=labels.names[labels.codes[new.argmax()]],
+                    row=int(chunk.rows[new.argmax()]) + 1,
+                    levels=few(levels, 10),
+                )
+                raise GamkitError(message, "data")
+            columns[key] = Labels(codes, levels, ordered=True)
+        return Chunk(columns, chunk.rows)
+
+    def _codes(self, key: str, names: tuple[str, ...]) -> np.ndarray:
+        exact = {name: code for code, name in enumerate(self.levels[key])}
+        loose = (
+            {}
+            if all(name in exact for name in names)
+            else {folded(name): code for name, code in exact.items()}
+        )
+        return np.array(
+            [*(exact[n] if n in exact else loose.get(folded(n), -1) for n in names), -1], np.int32
+        )
+
+    @cached_property
+    def _fixed_factors(self) -> dict[str, Variable]:
+        fixed = (term for term in self.formula.terms if not isinstance(term, RandomEffect))
+        return {str(variable): variable for term in fixed for variable in variables_of(term)}

@@ -1,0 +1,89 @@
+"""A chunk of the model matrix. Only each row's few non-zero values exist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamkit.arrays import Floats, Integers
+from gamkit.design import kernels
+from gamkit.design.bordered import Bordered
+
+_TABLE_SIZE = 65_536
+_NO_TAIL = np.zeros(0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    n_wide: int
+    reach: Integers  # each strip's lowest start, and its number of possible starts
+    n_head: int  # columns before the tail, with three spare ones for the last strip to overhang
+    n_tail: int  # columns of the largest random effect, which is the last strip
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_head + self.n_tail
+
+    @property
+    def n_head_strips(self) -> int:
+        return len(self.reach) - bool(self.n_tail)
+
+
+@dataclass(frozen=True)
+class Rows:
+    layout: Layout
+    starts: Integers
+    values: Floats
+
+    def __len__(self) -> int:
+        return int(self.starts.shape[1])
+
+    def dot(self, coefficients: Floats) -> Floats:
+        out = np.empty(len(self))
+        kernels.dot(self.starts, self.values, self.layout.n_wide, coefficients, np.zeros((len(out), 4)), out)
+        return out
+
+    def transpose_dot(self, vector: Floats) -> Floats:
+        layout = self.layout
+        out = np.zeros(layout.n_columns)
+        kernels.transpose_dot(
+            self.starts, self.values, layout.n_wide, vector, np.zeros((layout.n_head, 4)), out
+        )
+        return out
+
+    def half_gram(self, weights: Floats) -> Bordered:
+        """Additive over chunks; `whole_gram` turns the sum into XᵀWX."""
+        layout = self.layout
+        out = np.zeros((layout.n_columns, layout.n_head))
+        strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
+        kernels.half_gram(*strips, layout.reach, weights, np.empty(_TABLE_SIZE), out)
+        if not layout.n_tail:
+            return Bordered(out, _NO_TAIL)
+        levels, squares = self._tail()
+        return Bordered(out, np.bincount(levels, weights * squares, layout.n_tail))
+
+    def quadratic_forms(self, matrix: Bordered) -> Floats:
+        layout = self.layout
+        out = np.zeros(len(self))
+        strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
+        kernels.quadratic_forms(*strips, matrix.columns, np.zeros((len(out), 4)), out)
+        if layout.n_tail:
+            levels, squares = self._tail()
+            out += matrix.tail[levels] * squares
+        return out
+
+    def dense(self) -> Floats:
+        """The columns before the tail, written out. For grids of a few hundred points, never for data."""
+        out = np.zeros((len(self), self.layout.n_head))
+        rows = np.arange(len(self))
+        for strip in range(self.layout.n_head_strips):
+            for lane in range(4 if strip < self.layout.n_wide else 1):
+                out[rows, self.starts[strip] + lane] += self.values[strip, :, lane]
+        return out
+
+    def _tail(self) -> tuple[Integers, Floats]:
+        return self.starts[-1] - self.layout.n_head, self.values[-1, :, 0] ** 2
+
+
+def whole_gram(half: Bordered) -> Bordered:
+    head = half.head + half.head.T
+    return Bordered(np.concatenate((head, half.border)) if len(half.tail) else head, half.tail)

@@ -1,0 +1,125 @@
+"""The REML criterion as far as one pass's statistics know it.
+
+The deviance is taken as quadratic, and ln det(XᵀWX + S) as linear, in the coefficients around those of the
+pass. That is exact for Gaussian data. For other families the value and the gradient are exact once the
+coefficients are those that the smoothing parameters imply.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gamkit.arrays import Floats
+from gamkit.engine.factor import Factor, NotPositiveError
+from gamkit.engine.families import Family
+from gamkit.engine.stats import Stats
+
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Problem:
+    penalties: Floats  # a diagonal per smoothing parameter
+    prior: Floats  # a faint fixed penalty, which keeps separated data's coefficients finite
+    n_rows: int
+    least_deviance: float  # below this, the deviance is rounding error
+
+
+class Point(NamedTuple):
+    """The best coefficients at some log smoothing parameters."""
+
+    log_lam: Floats
+    penalty: Floats
+    factor: Factor
+    coefficients: Floats
+    movement: float  # δᵀXᵀWXδ, for the step δ from the pass's coefficients
+    deviance: float
+    penalised_deviance: float
+    scale: float
+    value: float
+
+
+class Criterion:
+    def __init__(self, problem: Problem, stats: Stats, coefficients: Floats, family: Family) -> None:
+        assert stats.rounding_scale is not None
+        self.problem, self.stats, self.coefficients, self.family = problem, stats, coefficients, family
+        self._unpenalised = (~problem.penalties.any(axis=0)).astype(float)
+        self.n_free = int(self._unpenalised.sum())
+        self.floor = _ROUNDING * stats.rounding_scale
+        self._least = problem.least_deviance + 100 * _ROUNDING * abs(stats.deviance)
+        self._right = stats.score + stats.gram @ coefficients
+        self._tilt = stats.tilt
+
+    def at(self, log_lam: Floats) -> Point:
+        problem, stats = self.problem, self.stats
+        penalty = np.exp(log_lam) @ problem.penalties
+        total = penalty + problem.prior
+        factor = self._factorised(total)
+        coefficients = factor.solve(self._right + self.floor * self.coefficients)
+        step = coefficients - self.coefficients
+        movement = float(step @ (stats.gram @ step))
+        deviance = stats.deviance - 2 * float(stats.score @ step) + movement
+        penalised = deviance + float(total @ (coefficients * coefficients))
+        value = factor.log_determinant - float(np.log(penalty + self._unpenalised).sum())
+        if self._tilt is not None:
+            value += float(self._tilt @ step)
+        scale = self.family.scale
+        if self.family.profiles_scale:
+            spare = problem.n_rows - self.n_free
+            scale = (max(penalised, 0) + self._least) / spare
+            value += spare * math.log(scale)
+        elif stats.shape:
+            value += (
+                2 * stats.shape.loss + (penalised - stats.deviance) / scale - self.n_free * math.log(scale)
+            )
+        else:
+            value += penalised
+        return Point(log_lam, penalty, factor, coefficients, movement, deviance, penalised, scale, value / 2)
+
+    def _factorised(self, diagonal: Floats) -> Factor:
+        """Directions that neither data nor penalty determine get a floor at the rounding error's level."""
+        for _ in range(4):
+            try:
+                return Factor(self.stats.gram, diagonal + self.floor)
+            except NotPositiveError:
+                self.floor = 100 * self.floor
+        raise NotPositiveError
+
+    def derivatives(self, point: Point) -> tuple[Floats, Floats, Floats]:
+        """The gradient and Hessian in log lam, and the degrees of freedom that each penalty leaves."""
+        factor, coefficients = point.factor, point.coefficients
+        each = np.exp(point.log_lam)[:, None] * self.problem.penalties
+        shares = each / (point.penalty + self._unpenalised)
+        freedom = shares.sum(axis=1) - each @ factor.inverse.diagonal()
+        pulls = each * coefficients
+        weighed = coefficients / point.scale
+        if self._tilt is not None:
+            weighed = weighed - factor.solve(self._tilt)
+        gradient = pulls @ weighed - freedom
+        cross = (each * weighed) @ factor.solve(pulls).T
+        hessian = shares @ shares.T - factor.squared(each) @ each.T - cross - cross.T
+        if self.family.profiles_scale:
+            sizes = pulls @ coefficients / point.scale
+            hessian -= sizes[:, None] * (sizes / (self.problem.n_rows - self.n_free))
+        hessian.ravel()[:: len(gradient) + 1] += gradient
+        return gradient / 2, hessian / 2, freedom
+
+    def shape_derivatives(self, point: Point) -> tuple[Floats, Floats]:
+        """The gradient and an approximate Hessian in the shape, with the coefficients following it."""
+        shape, scale = self.stats.shape, point.scale
+        assert shape is not None
+        follow = point.factor.solve(shape.score_slopes)
+        moved = shape.score_slopes @ (point.coefficients - self.coefficients) / scale
+        gradient = shape.gradient - moved + shape.trace_slopes / 2
+        if self._tilt is not None:
+            gradient += follow @ self._tilt / 2
+        hessian = shape.hessian - follow @ shape.score_slopes.T / scale
+        if self.family.estimates_scale:
+            rest = (point.penalised_deviance - self.stats.deviance) / (2 * scale)
+            gradient[-1] -= rest + self.n_free / 2
+            hessian[-1, -1] += rest
+            hessian[-1, :-1] += moved[:-1]
+            hessian[:-1, -1] += moved[:-1]
+        return gradient, hessian

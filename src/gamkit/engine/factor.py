@@ -1,0 +1,78 @@
+"""The inverse V of XᵀWX plus a diagonal, with a diagonal tail eliminated so that it costs little."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from gamkit.arrays import Floats, Integers
+from gamkit.design.bordered import Bordered
+
+
+class NotPositiveError(ArithmeticError):
+    pass
+
+
+class Factor:
+    """With the tail's diagonal D and C = D⁻¹ · border, V is diag(0, D⁻¹) + [I, -Cᵀ]ᵀ A [I, -Cᵀ],
+    where A inverts the Schur complement of D."""
+
+    def __init__(self, gram: Bordered, added: Floats) -> None:
+        self._p = p = gram.columns.shape[1]
+        self._has_tail = len(added) > p
+        head = gram.head.copy()
+        head.ravel()[:: p + 1] += added[:p]
+        self.log_determinant = 0.0
+        if self._has_tail:
+            self._tail = gram.tail + added[p:]
+            if self._tail.min() <= 0:
+                raise NotPositiveError
+            self._coupling = gram.border / self._tail[:, None]
+            head -= gram.border.T @ self._coupling
+            self.log_determinant = float(np.log(self._tail).sum())
+        self._root, failed = lapack.dpotrf(head.T, lower=True, overwrite_a=True)
+        self.log_determinant += 0 if failed else 2 * float(np.log(self._root.diagonal()).sum())
+        if failed or not np.isfinite(self.log_determinant):
+            raise NotPositiveError
+
+    def solve(self, right: Floats) -> Floats:
+        """V times a vector, or times each row of a matrix."""
+        if not self._has_tail:
+            return np.asarray(lapack.dpotrs(self._root, right.T, lower=True)[0].T)
+        rest = right[..., self._p :]
+        head = lapack.dpotrs(self._root, (right[..., : self._p] - rest @ self._coupling).T, lower=True)[0].T
+        return np.concatenate((head, rest / self._tail - head @ self._coupling.T), axis=-1)
+
+    @cached_property
+    def inverse(self) -> Bordered:
+        """All of V that a row's quadratic form needs."""
+        root = lapack.dtrtri(self._root, lower=True)[0]
+        head = np.asarray(blas.dgemm(1.0, root, root, trans_a=True).T if self._p < 100 else root.T @ root)
+        if not self._has_tail:
+            return Bordered(head, np.zeros(0))
+        border = -self._coupling @ head
+        return Bordered(
+            np.concatenate((head, border)), 1 / self._tail - (border * self._coupling).sum(axis=1)
+        )
+
+    def block(self, columns: Integers) -> Floats:
+        """V's rows and columns at these places, which lie all in the head or all in the tail."""
+        if not len(columns) or columns[0] < self._p:
+            return self.inverse.head[np.ix_(columns, columns)]
+        levels = columns - self._p
+        return np.diag(1 / self._tail[levels]) - self.inverse.border[levels] @ self._coupling[levels].T
+
+    def squared(self, diagonals: Floats) -> Floats:
+        """For each row d, the diagonal of V diag(d) V."""
+        inverse = self.inverse
+        squares = inverse.columns * inverse.columns
+        if not self._has_tail:
+            return diagonals @ squares
+        p = self._p
+        result = diagonals[:, :p] @ squares.T
+        for row in np.flatnonzero(diagonals[:, p:].any(axis=1)):
+            weights = diagonals[row, p:]
+            middle = self._coupling.T @ (weights[:, None] * self._coupling)
+            result[row] += ((inverse.columns @ middle) * inverse.columns).sum(axis=1)
+            result[row, p:] += weights * (2 * inverse.tail - 1 / self._tail) / self._tail
+        return result
