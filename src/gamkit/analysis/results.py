@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -10,11 +9,10 @@ import polars as pl
 
 from gamkit.messages import Message, Note
 from gamkit.model.checks import Check
+from gamkit.model.features import Feature, Position
 from gamkit.model.model import Model
 from gamkit.model.threshold import Threshold
 from gamkit.settings import LagSettings, Settings
-
-Position = float | date  # on a feature's axis; a datetime is a date too
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Forecast:
     """Every training and test row in file order, a batch at a time because there may be too many to hold."""
 
     n_rows: int
-    # row, set, actual, predicted, lower, upper, residual, extrapolated
+    # row, set, actual, predicted, lower, upper, residual, extrapolated; observation_lower and _upper if asked
     batches: Callable[[], Iterator[pl.DataFrame]]
 
 
@@ -55,23 +53,6 @@ class Fitted:
     correlogram: pl.DataFrame  # lag (from 1), acf, pacf, bound (± for white noise)
     roc: pl.DataFrame | None  # set, false_positive_rate, true_positive_rate; for a two-valued target
     calibration: pl.DataFrame | None  # set, predicted, observed, lower, upper, n; for a two-valued target
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One feature's curves. `value` is a number, a date or a category.
-
-    Where the curve differs by the levels of the factor `by`, the tables hold one curve per `level`;
-    otherwise `level` is null.
-    """
-
-    name: str
-    kind: Literal["smooth", "linear", "categorical"]
-    by: str | None
-    dependence: pl.DataFrame  # value, level, predicted, lower, upper
-    effect: pl.DataFrame  # value, level, estimate, lower, upper; against `reference`
-    reference: Position | str
-    observed: pl.Series  # training values, thinned to at most 20,000, for the rug or histogram
 
 
 @dataclass(frozen=True)
@@ -150,6 +131,9 @@ class Analysis(Run):
     parametric_effects: pl.DataFrame
     findings: tuple[Finding, ...]
     threshold: Threshold | None
+    # model, formula, family, n, edf, deviance, deviance_explained, aic, delta_aic, bic, p_value:
+    # this model and its straight-line GLM. None in a minimal run, and where there is no smooth.
+    comparison: pl.DataFrame | None
 
 
 @dataclass(frozen=True)

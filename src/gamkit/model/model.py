@@ -1,0 +1,196 @@
+"""The fitted model, as users meet it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gamkit.arrays import Floats
+from gamkit.data.dataset import open_dataset
+from gamkit.data.frames import table
+from gamkit.data.threads import single_threaded_blas
+from gamkit.design.design import Block
+from gamkit.formula.syntax import Smooth
+from gamkit.model import curves, prediction
+from gamkit.model.checks import model_checks
+from gamkit.model.coefficients import coefficient_columns, random_effect_columns
+from gamkit.model.core import ModelCore
+from gamkit.model.notes import model_notes
+from gamkit.model.significance import TermTest, term_tests
+from gamkit.model.storage import read_model, write_model
+from gamkit.model.summary import Summary, summarise
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ModelCore):
+    """An immutable fit. Tables come back in the library that the data came in, and as Polars otherwise."""
+
+    def __repr__(self) -> str:
+        return f"<gamkit.Model {self.formula}; {self.family}, n={self.n}, edf={self.edf:.2f}>"
+
+    def predict(self, new: Any, scale: str = "response") -> Floats:
+        """The mean for each row, or with `scale="link"` the linear predictor. An incomplete row gives NaN."""
+        on_link_scale = prediction.is_link_scale(scale)
+        source = prediction.new_rows(self, open_dataset(new, wanted=list(self.features)))
+        eta: Floats = prediction.over(source, prediction.Predictor.of(self, errors=False))[0]
+        return eta if on_link_scale else self.fit.family.link.inverse(eta)
+
+    def predict_interval(
+        self, new: Any, alpha: float = 0.05, scale: str = "response", kind: str = "mean"
+    ) -> Any:
+        """estimate, se, lower, upper: for each row's mean, or with `kind="observation"` for a new y."""
+        dataset = open_dataset(new, wanted=list(self.features))
+        with single_threaded_blas():
+            intervals = prediction.Intervals.of(self, alpha, scale, kind)
+            rows = prediction.over(prediction.new_rows(self, dataset, intervals.for_observation), intervals)
+        result = table(dict(zip(("estimate", "se", "lower", "upper"), rows, strict=True)), dataset.library)
+        return result.set_axis(new.index) if dataset.library == "pandas" and dataset.frame is new else result
+
+    def coefficient_table(self, alpha: float = 0.05) -> Any:
+        """term, name, estimate, se, t, p_value, lower, upper, kind (intercept, parametric or basis)."""
+        return table(coefficient_columns(self, alpha), self.library)
+
+    def random_effects(self, alpha: float = 0.05) -> Any:
+        """term, level, estimate, se, lower, upper, on the link scale."""
+        return table(random_effect_columns(self, alpha), self.library)
+
+    @cached_property
+    def tests(self) -> dict[Block, TermTest]:
+        with single_threaded_blas():
+            return term_tests(self)
+
+    def smooth_table(self) -> Any:
+        """term, k, edf, lam, statistic, p_value, p_nonlinear: a row per smooth or `by` level, in formula order.
+
+        If any term has several penalties, every `lam` is a list.
+        """
+        return table(self._smooth_columns(), self.library)
+
+    def _smooth_columns(self) -> dict[str, Any]:
+        blocks, remaining = self.design.penalised, iter(self.lam)
+        lams = [[next(remaining) for _ in block.penalties] for block in blocks]
+        tests = [self.tests[block] for block in blocks]
+        sizes = [np.prod(b.term.k or 0) if isinstance(b.term, Smooth) else b.size for b in blocks]
+        return {
+            "term": [block.label for block in blocks],
+            "k": np.array(sizes, int),
+            "edf": np.array([test.edf for test in tests]),
+            "lam": lams if len(self.lam) > len(blocks) else np.array(self.lam),
+            **{
+                name: np.array([getattr(test, name) for test in tests])
+                for name in ("statistic", "p_value", "p_nonlinear")
+            },
+        }
+
+    def partial_dependence(self, feature: str, alpha: float = 0.05, simultaneous: bool = False) -> Any:
+        """feature, value, predicted, lower, upper, with the other features at typical values.
+
+        Here and in the other curves, a `level` column tells apart the curves of a `by` factor.
+        """
+        name = self.feature_named(feature)
+        columns = self._band_columns(name, curves.dependence(self, name, alpha, simultaneous), "predicted")
+        return table({"feature": [name] * len(columns["value"])} | columns, self.library)
+
+    def effect(
+        self,
+        feature: str,
+        reference: object = None,
+        alpha: float = 0.05,
+        simultaneous: bool = False,
+        values: Sequence[object] | None = None,
+    ) -> Any:
+        """value, estimate, lower, upper: the odds ratio, rate ratio or difference against `reference`.
+
+        The reference is by default the median, or the first level. `values` replaces the grid.
+        """
+        name = self.feature_named(feature)
+        points = curves.grid(self, name)
+        if values is not None:
+            chosen = [curves.reference_value(self, name, value) for value in values]
+            points = np.array(chosen, float) if isinstance(points, np.ndarray) else list(map(str, chosen))
+        bands = curves.effect(
+            self, name, curves.reference_value(self, name, reference), points, alpha, simultaneous
+        )
+        return table(self._band_columns(name, bands), self.library)
+
+    def derivative(self, feature: str, alpha: float = 0.05, simultaneous: bool = False) -> Any:
+        """value, estimate, lower, upper: the curve's slope on the link scale."""
+        name = self.feature_named(feature)
+        return table(
+            self._band_columns(name, curves.derivative(self, name, alpha, simultaneous)), self.library
+        )
+
+    def difference(
+        self, feature: str, reference: object = None, alpha: float = 0.05, simultaneous: bool = False
+    ) -> Any:
+        """value, estimate, lower, upper, level: each `by` level's curve against that of the `reference` level.
+
+        It includes the levels' main effects, and is a ratio wherever `effect` is.
+        """
+        name = self.feature_named(feature)
+        return table(
+            self._band_columns(name, curves.difference(self, name, reference, alpha, simultaneous)),
+            self.library,
+        )
+
+    def _band_columns(
+        self, name: str, bands: Sequence[curves.Band], estimate: str = "estimate"
+    ) -> dict[str, Any]:
+        values: Any = np.concatenate([band.values for band in bands])
+        if self.features[name].counts:
+            values = values.tolist()
+        elif self.features[name].kind != "number":
+            values = np.rint(values * 86_400_000).astype("datetime64[ms]")
+        columns = {"value": values} | {
+            label: np.concatenate([getattr(band, key) for band in bands])
+            for label, key in ((estimate, "estimate"), ("lower", "lower"), ("upper", "upper"))
+        }
+        return (
+            columns | {"level": [band.level for band in bands for _ in band.values]}
+            if bands[0].level
+            else columns
+        )
+
+    def diagnostics(self, lang: str = "en") -> Any:
+        """test, term, statistic, df, p_value, conclusion, ok: dispersion, basis size and concurvity."""
+        checks = model_checks(self)
+        numbers = {
+            name: np.array([getattr(check, name) for check in checks], float)
+            for name in ("statistic", "df", "p_value")
+        }
+        labels = {"test": [check.test for check in checks], "term": [check.term for check in checks]}
+        verdicts = {
+            "conclusion": [check.conclusion.render(lang) for check in checks],
+            "ok": [c.ok for c in checks],
+        }
+        return table(labels | numbers | verdicts, self.library)
+
+    def notes(self, lang: str = "en") -> list[str]:
+        """What was decided for the user, and what needs their attention."""
+        return [note.message.render(lang) for note in model_notes(self)]
+
+    def summary(self, lang: str = "en") -> Summary:
+        return summarise(self, coefficient_columns(self, 0.05), self._smooth_columns(), lang)
+
+    def plot(self, features: str | Sequence[str] | None = None, alpha: float = 0.05, lang: str = "en") -> Any:
+        """A matplotlib figure with the partial dependence on each feature."""
+        from gamkit.model.features import feature_tables
+        from gamkit.report.charts import dependence_figure
+
+        names = (
+            self.curve_features if features is None else [features] if isinstance(features, str) else features
+        )
+        tables = [feature_tables(self, self.feature_named(name), alpha, False) for name in names]
+        return dependence_figure(tables, self.target, self.event, lang)
+
+    def save(self, path: str | Path) -> None:
+        """Write versioned JSON, with no code and no training rows."""
+        write_model(self, Path(path))
+
+
+def load(path: str | Path) -> Model:
+    """Open a model that `Model.save` wrote."""
+    return Model(**read_model(Path(path)))

@@ -1,0 +1,142 @@
+"""What a model's user must be told: what was decided for them, and what to be wary of."""
+
+from collections.abc import Iterator
+
+from gamkit.data.dataset import few
+from gamkit.formula.syntax import Parametric, Smooth, plain_name
+from gamkit.messages import Note, msg
+from gamkit.model.coefficients import cell_names
+from gamkit.model.core import ModelCore
+
+_NEARLY_SEPARATED = 0.05  # the share of rows fitted at the edge of the target's range
+_EVENTS_PER_FREEDOM = 5
+
+
+def model_notes(model: ModelCore) -> list[Note]:
+    return [*_warnings(model), *_aliasing(model), *_fixed_penalty(model), *_decisions(model)]
+
+
+def _warnings(model: ModelCore) -> Iterator[Note]:
+    if not model.converged:
+        yield Note(
+            "convergence", msg("The fit did not converge, so do not rely on it. Try a simpler model."), True
+        )
+    separated = [model.design.blocks[index].label for index in model.fit.separated if index]
+    certain = model.fit.totals.certain
+    if separated:
+        message = msg(
+            "Separation: the outcome is predicted perfectly in {count:,} rows, so the effect of {terms} has no "
+            "finite estimate and its p-value is left out. Merge sparse levels, or leave the feature out.",
+            count=certain,
+            terms=few(separated, 8),
+        )
+        yield Note("separation", message, True)
+    elif certain >= _NEARLY_SEPARATED * model.n:
+        message = msg(
+            "Near separation: the outcome is predicted almost perfectly in {count:,} rows. "
+            "The size of effects in that region is poorly known.",
+            count=certain,
+        )
+        yield Note("separation", message, True)
+    if model.too_few_events:
+        message = msg(
+            "Only {count:.0f} rows have the rarer outcome. Data this sparse are prone to separation, "
+            "so no p-values are given.",
+            count=model.rarer_count,
+        )
+        yield Note("separation", message, True)
+    elif model.rarer_count < _EVENTS_PER_FREEDOM * (model.edf - 1):
+        message = msg(
+            "Only {count:.0f} rows have the rarer outcome, for {edf:.1f} degrees of freedom. "
+            "Estimates may be overfitted; consider fewer features.",
+            count=model.rarer_count,
+            edf=model.edf,
+        )
+        yield Note("few_events", message, True)
+    if model.residual_df < min(0.25 * model.n, 10):
+        message = msg(
+            "The model uses {edf:.1f} degrees of freedom on {n:,} rows, so it may be overfitted. "
+            "Consider fewer features, or straight lines (--linear).",
+            edf=model.edf,
+            n=model.n,
+        )
+        yield Note("few_rows", message, True)
+
+
+def _aliasing(model: ModelCore) -> Iterator[Note]:
+    for block in model.design.blocks[1:]:
+        if not block.size:
+            message = msg(
+                "{term} is aliased: it is constant, or repeats other terms. It was left out.",
+                term=block.label,
+            )
+        elif block.aliased and isinstance(block.term, Parametric):
+            names = cell_names(model, block.term)
+            message = msg(
+                "{names}: aliased with other terms, or without rows, and so not estimated.",
+                names=few([names[cell] for cell in block.aliased], 8),
+            )
+        elif block.aliased:
+            message = msg(
+                "The straight-line part of {term} is aliased with other terms, which carry it instead. "
+                "Their separate slopes cannot be told apart.",
+                term=block.label,
+            )
+        else:
+            continue
+        yield Note("aliased", message, True)
+
+
+def _fixed_penalty(model: ModelCore) -> Iterator[Note]:
+    if model.fixed_lam != 1:
+        return
+    for block in model.design.penalised:
+        curved = model.fit.freedom[model.design.columns[block]][block.penalties.any(axis=0)]
+        if len(curved) and curved.mean() > 0.95:
+            message = msg(
+                "This lam leaves {term} practically unpenalised; lam=auto suits any units.", term=block.label
+            )
+            yield Note("lam", message, True)
+        elif len(curved) and curved.sum() < 0.05:
+            yield Note(
+                "lam",
+                msg("This lam makes {term} a straight line; lam=auto suits any units.", term=block.label),
+                True,
+            )
+
+
+def _decisions(model: ModelCore) -> Iterator[Note]:
+    if model.outcome:
+        message = msg(
+            "The event is {target} = {event}, against {other}.",
+            target=model.target,
+            event=model.outcome.event,
+            other=model.outcome.other,
+        )
+        yield Note("event", message, model.outcome.event != "1")
+    for term in model.syntax.terms:
+        if not isinstance(term, Smooth) or not term.k:
+            continue
+        asked = model.asked_sizes.get(term.label, term.k)
+        sizes = {"term": term.label, "asked": asked, "used": term.k}
+        if asked > term.k:
+            yield Note(
+                "k",
+                msg("K of {term} was lowered from {asked} to {used}: it has few distinct values.", **sizes),
+            )
+        elif asked < term.k:
+            yield Note(
+                "k", msg("K of {term} was raised from {asked} to {used}, to follow the data.", **sizes)
+            )
+        if term.by and str(term.by) in model.design.encoder.levels:
+            message = msg(
+                "{term} has a curve for each level of {by}.", term=term.label, by=plain_name(term.by)
+            )
+            yield Note("by", message)
+        elif term.by:
+            message = msg(
+                "{by} is numeric, so {term} is its varying coefficient. For a curve per group, write by=factor({by}).",
+                term=term.label,
+                by=str(term.by),
+            )
+            yield Note("by", message, True)

@@ -1,0 +1,139 @@
+"""What is asked for, and the rows made ready for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from gamkit.data.chunk import Kind
+from gamkit.data.dataset import Dataset, Opened
+from gamkit.data.profile import Profile
+from gamkit.data.source import Source, Transform
+from gamkit.design.binding import resolved
+from gamkit.design.variables import OFFSET, RESPONSE, WEIGHTS, Evaluation
+from gamkit.engine.families import Family
+from gamkit.errors import GamkitError
+from gamkit.formula.syntax import (
+    Call,
+    Column,
+    Expression,
+    Factor,
+    Formula,
+    Variable,
+    columns_in,
+    plain_name,
+    renamed,
+    variables_of,
+)
+from gamkit.messages import msg
+from gamkit.model.outcome import Outcome, decide
+
+
+@dataclass(frozen=True)
+class Specification:
+    formula: Formula
+    family: str = "auto"
+    link: str | None = None
+    weights: str | None = None
+    event: str | None = None
+    lam: str | float | tuple[float, ...] = "auto"
+    select: bool = False
+    degree: int = 3
+    n_splines: int | str = "auto"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.formula.columns, *filter(None, [self.weights])]))
+
+    def matched(self, dataset: Dataset) -> "Specification":
+        """With columns named as the data name them."""
+        if set(self.columns) <= set(dataset.names):
+            return self
+        weights = self.weights and dataset.find(self.weights, "weights")
+        return replace(self, formula=renamed(self.formula, dataset.find), weights=weights)
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """All but those that the formula itself declares to be categories."""
+        factors = {name for name, key in feature_keys(self.formula).items() if key != str(Column(name))}
+        return [name for name in self.columns if name not in factors]
+
+
+def feature_keys(formula: Formula) -> dict[str, str]:
+    """For each feature, the variable that describes it: its column, or the factor made of that."""
+    used = {variable for term in formula.terms for variable in variables_of(term)}
+    columns = map(Column, formula.features)
+    return {column.name: str(Factor(column) if Factor(column) in used else column) for column in columns}
+
+
+def predictors(formula: Formula) -> dict[str, Variable]:
+    variables: dict[str, Variable] = {
+        str(part): part for term in formula.terms for part in variables_of(term)
+    }
+    for name, key in feature_keys(formula).items():
+        variables.setdefault(key, Column(name))
+    if formula.offsets:
+        variables[OFFSET] = reduce(_sum, formula.offsets)
+    return variables
+
+
+def trials(formula: Formula, weights: str | None) -> Expression | None:
+    if formula.failures is None:
+        return Column(weights) if weights else None
+    total = _sum(formula.response, formula.failures)
+    return Call("*", (total, Column(weights))) if weights else total
+
+
+def _sum(left: Expression, right: Expression) -> Expression:
+    return Call("+", (left, right))
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Complete rows with the formula's variables worked out, and the target as numbers."""
+
+    specification: Specification
+    kinds: Mapping[str, Kind]
+    family: Family
+    outcome: Outcome | None
+    source: Source
+    n_rows: int
+    n_dropped: int
+    profile: Profile | None  # of every variable, if that has been taken
+
+    def subset(self, keep: Transform) -> "Observations":
+        return replace(self, source=self.source.transformed(keep), profile=None)
+
+
+def observe(specification: Specification, opened: Opened, whole_profile: bool = True) -> Observations:
+    formula = resolved(specification.formula, opened.kinds)
+    family = specification.family
+    variables = {RESPONSE: formula.response} | predictors(formula)
+    numeric = {OFFSET, WEIGHTS}
+    if formula.failures:
+        variables[RESPONSE] = Call("/", (formula.response, _sum(formula.response, formula.failures)))
+        family = "binomial" if family == "auto" else family
+    if weights := trials(formula, specification.weights):
+        variables[WEIGHTS] = weights
+    if str(family).lower() not in ("auto", "binomial", "quasibinomial"):
+        numeric.add(RESPONSE)
+    columns = tuple(columns_in(*variables.values()))
+    source = opened.source.transformed(Evaluation(columns, variables, frozenset(numeric)))
+    profile = Profile(source, [key for key in variables if key != WEIGHTS] if whole_profile else [RESPONSE])
+    if not profile.n_rows:
+        raise GamkitError(msg("No row has a value in all of {columns}.", columns=columns), "features")
+    target = plain_name(formula.response)
+    chosen, outcome = decide(
+        target, family, specification.link, specification.event, source, profile, bool(weights)
+    )
+    if outcome and (profile.is_labels(RESPONSE) or outcome != Outcome("0", "1")):
+        source = source.transformed(outcome)
+    return Observations(
+        replace(specification, formula=formula, family=chosen.name),
+        {name: opened.kinds[name] for name in columns},
+        chosen,
+        outcome,
+        source,
+        profile.n_rows,
+        opened.n_rows - profile.n_rows,
+        profile if whole_profile else None,
+    )

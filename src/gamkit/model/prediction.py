@@ -1,0 +1,178 @@
+"""Predictions and their intervals for new rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gamkit.arrays import Floats, Mask
+from gamkit.data.chunk import Chunk, Labels, Values, missing
+from gamkit.data.dataset import Dataset
+from gamkit.data.source import Source
+from gamkit.data.threads import ordered_map, single_threaded_blas
+from gamkit.design.bordered import Bordered
+from gamkit.design.encoder import Encoder
+from gamkit.design.variables import OFFSET, WEIGHTS, evaluate, numbers, require_finite
+from gamkit.engine.families import Family
+from gamkit.engine.passes import prior_weights, with_offset
+from gamkit.errors import GamkitError
+from gamkit.formula.syntax import Column, Smooth, Variable, columns_in
+from gamkit.messages import msg
+from gamkit.model.core import ModelCore, normal_quantile
+from gamkit.model.new_observations import observation_interval
+from gamkit.model.observations import feature_keys, predictors, trials
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Works out a model's variables on new rows. Incomplete rows stay, and are predicted as missing."""
+
+    encoder: Encoder
+    variables: Mapping[str, Variable]
+
+    def __call__(self, chunk: Chunk) -> Chunk:
+        columns: dict[str, Values] = {}
+        for key, variable in self.variables.items():
+            if key in self.encoder.levels:
+                values = evaluate(variable, chunk)
+                columns[key] = values if isinstance(values, Labels) else Labels.of_numbers(values)
+            else:
+                columns[key] = values = numbers(variable, chunk)
+                require_finite(variable, values, chunk)
+        gaps = [missing(columns[key]) for key in self.encoder.levels]
+        if any(gap.any() for gap in gaps):
+            # A strip cannot hold a missing level, so the offset carries the gap.
+            blanks = np.where(np.any(gaps, axis=0), np.nan, 0.0)
+            columns[OFFSET] = with_offset(blanks, Chunk(columns, chunk.rows))
+        return self.encoder.coded(Chunk(columns, chunk.rows))
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The little of a model that must travel to the rows."""
+
+    encoder: Encoder
+    origin: float
+    coefficients: Floats
+    covariance: Bordered | None
+
+    @classmethod
+    def of(cls, model: ModelCore, errors: bool) -> "Predictor":
+        design, covariance = model.design, None
+        if errors:
+            unit = model.fit.factor.inverse.sandwiched(design.transform.T)
+            covariance = Bordered(model.scale * unit.columns, model.scale * unit.tail)
+        return cls(design.encoder, model.fit.origin, design.raw(model.fit.coefficients), covariance)
+
+    def __call__(self, chunk: Chunk) -> Floats:
+        """The linear predictor and, in a second row if there is a covariance, its standard error."""
+        rows = self.encoder.encode(chunk)
+        eta = with_offset(rows.dot(self.coefficients) + self.origin, chunk)
+        if self.covariance is None:
+            return eta[None]
+        return np.array([eta, np.sqrt(np.abs(rows.quadratic_forms(self.covariance))) + 0 * eta])
+
+
+def new_rows(model: ModelCore, dataset: Dataset, with_weights: bool = False) -> Source:
+    variables = predictors(model.syntax)
+    weights = trials(model.syntax, model.weights)
+    if with_weights and weights and set(columns_in(weights)) <= set(dataset.names):
+        variables[WEIGHTS] = weights
+    names = {name: dataset.find(name, "data") for name in columns_in(*variables.values())}
+    dataset.refuse_problems(found for name, found in names.items() if not _is_categorical(model, name))
+    source, kinds, _ = dataset.open(list(names.values()))
+    for name, summary in model.features.items():
+        if {summary.kind, kinds[names[name]]} in ({"date", "number"}, {"datetime", "number"}):
+            message = msg(
+                "'{column}' holds dates in one of the fitted and the new data, but not the other.",
+                column=name,
+            )
+            raise GamkitError(message, "data")
+    return source.transformed(partial(_renamed, names)).transformed(
+        Preparation(model.design.encoder, variables)
+    )
+
+
+def _is_categorical(model: ModelCore, name: str) -> bool:
+    return name in model.features and bool(model.features[name].counts)
+
+
+def _renamed(names: Mapping[str, str], chunk: Chunk) -> Chunk:
+    return Chunk({name: chunk.columns[found] for name, found in names.items()}, chunk.rows)
+
+
+def by_chunks(function: Callable[[Chunk], Floats], partition: Chunk) -> Floats:
+    """A function of chunks that gives a row of numbers per quantity, over a whole partition."""
+    with single_threaded_blas():
+        return np.concatenate(list(ordered_map(function, list(partition.pieces()) or [partition])), axis=1)
+
+
+def over(source: Source, function: Callable[[Chunk], Floats]) -> Floats:
+    parts = list(source.partitions(partial(by_chunks, function)))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Gives four rows: estimate, se, lower, upper."""
+
+    predictor: Predictor
+    family: Family
+    scale: float
+    test_df: float
+    alpha: float
+    on_link_scale: bool
+    for_observation: bool
+
+    @classmethod
+    def of(cls, model: ModelCore, alpha: float, scale: str = "response", kind: str = "mean") -> "Intervals":
+        normal_quantile(alpha)
+        on_link_scale = is_link_scale(scale)
+        if kind not in ("mean", "observation") or (kind == "observation" and on_link_scale):
+            raise GamkitError(msg("kind must be 'mean', or 'observation' on the response scale."), "kind")
+        predictor = Predictor.of(model, errors=True)
+        return cls(
+            predictor, model.fit.family, model.scale, model.test_df, alpha, on_link_scale, kind != "mean"
+        )
+
+    def __call__(self, chunk: Chunk) -> Floats:
+        eta, se = self.predictor(chunk)
+        link, margin = self.family.link, normal_quantile(self.alpha) * se
+        if self.on_link_scale:
+            return np.array([eta, se, eta - margin, eta + margin])
+        mean, mean_se = link.inverse(eta), link.slope(eta) * se
+        if not self.for_observation:
+            return np.array([mean, mean_se, link.inverse(eta - margin), link.inverse(eta + margin)])
+        weights = prior_weights(chunk)
+        spread = np.sqrt(mean_se**2 + self.scale * self.family.variance(mean) / weights)
+        limits = observation_interval(
+            self.family, eta, se, spread, weights, self.scale, self.test_df, self.alpha
+        )
+        return np.array([mean, spread, *limits])
+
+
+def is_link_scale(scale: str) -> bool:
+    if scale not in ("response", "link"):
+        raise GamkitError(msg("scale must be 'response' or 'link', not '{scale}'.", scale=scale), "scale")
+    return scale == "link"
+
+
+def training_ranges(model: ModelCore) -> dict[str, tuple[float, float]]:
+    """Of the numeric features, less those that only go round a cycle."""
+    keys = feature_keys(model.syntax)
+    cyclic = {term.variables[0] for term in model.syntax.terms if isinstance(term, Smooth) and term.period}
+    numeric = (
+        name for name, summary in model.features.items() if summary.quantiles and Column(name) not in cyclic
+    )
+    return {
+        keys[name]: (model.features[name].quantiles[0], model.features[name].quantiles[-1])
+        for name in numeric
+    }
+
+
+def extrapolated(ranges: Mapping[str, tuple[float, float]], chunk: Chunk) -> Mask:
+    outside = np.zeros(len(chunk), bool)
+    for key, (low, high) in ranges.items():
+        outside |= (chunk.numbers(key) < low) | (chunk.numbers(key) > high)
+    return outside

@@ -1,0 +1,193 @@
+"""Models as versioned JSON: plain numbers and text, with no code and no training rows."""
+
+import hashlib
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import gamkit
+from gamkit.design.bordered import Bordered
+from gamkit.design.design import Block, Design
+from gamkit.design.encoder import Encoder
+from gamkit.design.splines import Basis
+from gamkit.design.terms import Product
+from gamkit.engine.estimation import Fit
+from gamkit.engine.families import family_named
+from gamkit.engine.solver import Convergence
+from gamkit.engine.stats import Totals
+from gamkit.errors import GamkitError
+from gamkit.formula.parser import parse
+from gamkit.formula.syntax import Smooth, Term
+from gamkit.messages import msg
+from gamkit.model.checks import residual_patterns
+from gamkit.model.core import FeatureSummary, ModelCore
+from gamkit.model.outcome import Outcome
+
+FORMAT = 1
+_KIND = "gamkit-model"
+_MODEL_FIELDS = (
+    "weights",
+    "spline_degree",
+    "select",
+    "fixed_lam",
+    "typical_offset",
+    "target_mean",
+    "n_dropped",
+)
+_FIT_NUMBERS = ("n_rows", "origin", "loss", "null_deviance", "total_squares")
+_FIT_VECTORS = ("coefficients", "lam", "floor")
+
+
+def write_model(model: ModelCore, path: Path) -> None:
+    """An earlier file at `path` is replaced only by a whole one."""
+    content = _content(model)
+    header = {"kind": _KIND, "format": FORMAT, "written_by": gamkit.__version__, "sha256": _digest(content)}
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gamkit-") as folder:
+            draft = Path(folder) / "model.json"
+            draft.write_text(json.dumps(header | {"model": content}, ensure_ascii=False), encoding="utf-8")
+            draft.replace(path)
+    except OSError as error:
+        message = msg("{path} cannot be written: {reason}", path=str(path), reason=error.strerror)
+        raise GamkitError(message, "out") from error
+
+
+def read_model(path: Path) -> dict[str, Any]:
+    """The fields of a model."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["kind"] == _KIND and stored["format"] > FORMAT:
+            message = msg("{path} was saved by a newer gamkit. Upgrade gamkit to open it.", path=str(path))
+            raise GamkitError(message, "model")
+        if (
+            stored["kind"] != _KIND
+            or stored["format"] != FORMAT
+            or stored["sha256"] != _digest(stored["model"])
+        ):
+            raise ValueError
+        return _fields(stored["model"])
+    except OSError as error:
+        raise GamkitError(
+            msg("{path} cannot be read: {reason}", path=str(path), reason=error.strerror), "model"
+        ) from None
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        if isinstance(error, GamkitError) and error.field == "model":
+            raise
+        raise GamkitError(
+            msg("{path} is damaged, or is not a gamkit model.", path=str(path)), "model"
+        ) from None
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, allow_nan=False).encode()).hexdigest()
+
+
+def _content(model: ModelCore) -> dict[str, Any]:
+    fit, encoder = model.fit, model.design.encoder
+    terms = model.syntax.terms
+    return {
+        "formula": model.formula,
+        "family": model.family,
+        "link": model.link,
+        "shape": fit.family.shape,
+        "outcome": model.outcome and asdict(model.outcome),
+        **{name: getattr(model, name) for name in _MODEL_FIELDS},
+        "features": [
+            {"name": name, "kind": own.kind, "quantiles": own.quantiles, "counts": list(own.counts.items())}
+            for name, own in model.features.items()
+        ],
+        "asked_sizes": model.asked_sizes,
+        "residual_patterns": residual_patterns(model),
+        "levels": encoder.levels,
+        "terms": [
+            asdict(encoder.products[term])
+            | {"breaks": [basis.breaks.tolist() for basis in encoder.bases.get(term, ())]}
+            for term in terms
+        ],
+        "blocks": [
+            {
+                "term": None if block.term is None else terms.index(block.term),
+                "basis": block.basis.tolist(),
+                "penalties": block.penalties.tolist(),
+                "cell": block.cell,
+                "level": block.level,
+                "aliased": block.aliased,
+            }
+            for block in model.design.blocks
+        ],
+        **{name: getattr(fit, name) for name in _FIT_NUMBERS},
+        **{name: getattr(fit, name).tolist() for name in _FIT_VECTORS},
+        # The lower triangle, since it is symmetric.
+        "gram": [row[: index + 1].tolist() for index, row in enumerate(fit.gram.columns)],
+        "gram_tail": fit.gram.tail.tolist(),
+        "totals": asdict(fit.totals),
+        "convergence": asdict(fit.convergence),
+        "separated": fit.separated,
+    }
+
+
+def _fields(content: dict[str, Any]) -> dict[str, Any]:
+    design = _design(content)
+    width = design.transform.shape[1]
+    columns = np.array([row + [0.0] * (width - len(row)) for row in content["gram"]])
+    columns[:width] += np.tril(columns[:width], -1).T
+    fit = Fit(
+        design=design,
+        family=family_named(content["family"], content["link"]).with_shape(np.array(content["shape"])),
+        gram=Bordered(columns, np.array(content["gram_tail"], float)),
+        totals=Totals(**content["totals"]),
+        convergence=Convergence(**content["convergence"]),
+        separated=tuple(content["separated"]),
+        **{name: content[name] for name in _FIT_NUMBERS},
+        **{name: np.array(content[name], float) for name in _FIT_VECTORS},
+    )
+    # The kernels do not check their indices, so the sizes must agree before they run.
+    sizes = {
+        columns.shape[0],
+        width + len(fit.gram.tail),
+        len(fit.coefficients),
+        len(fit.freedom),
+        design.size,
+    }
+    if len(sizes) > 1:
+        raise ValueError
+    return {name: content[name] for name in _MODEL_FIELDS} | {
+        "fit": fit,
+        "features": {
+            own["name"]: FeatureSummary(own["kind"], tuple(own["quantiles"]), dict(own["counts"]))
+            for own in content["features"]
+        },
+        "outcome": content["outcome"] and Outcome(**content["outcome"]),
+        "asked_sizes": {label: tuple(sizes) for label, sizes in content["asked_sizes"].items()},
+        "sample": {label: tuple(pair) for label, pair in content["residual_patterns"].items()},
+    }
+
+
+def _design(content: dict[str, Any]) -> Design:
+    formula, degree = parse(content["formula"]), content["spline_degree"]
+    stored = dict(zip(formula.terms, content["terms"], strict=True))
+    bases: dict[Term, tuple[Basis, ...]] = {}
+    for term, own in stored.items():
+        if isinstance(term, Smooth):
+            breaks = [np.array(values, float) for values in own["breaks"]]
+            rising = all(values.ndim == 1 and np.diff(values).min() > 0 for values in breaks)
+            if not rising or len(breaks) != len(term.variables) or degree not in range(1, 6):
+                raise ValueError
+            bases[term] = tuple(Basis(values, degree, bool(term.period)) for values in breaks)
+    products = {
+        term: Product(tuple(own["keys"]), own["centre"], own["scale"]) for term, own in stored.items()
+    }
+    levels = {key: tuple(names) for key, names in content["levels"].items()}
+    if not all(levels.values()):
+        raise ValueError
+    blocks = []
+    for own in content["blocks"]:
+        term = None if own["term"] is None else formula.terms[own["term"]]
+        basis = np.array(own["basis"], float if isinstance(term, Smooth) else int)
+        penalties = np.array(own["penalties"], float).reshape(len(own["penalties"]), basis.shape[-1])
+        blocks.append(Block(term, basis, penalties, own["cell"], own["level"], tuple(own["aliased"])))
+    return Design(Encoder(formula, levels, bases, products), tuple(blocks))
