@@ -8,7 +8,7 @@ from gamkit.data.files.cells import DASHES, MISSING_AMONG_TEXT, QUOTED_MARK, bla
 from gamkit.data.files.table import EXAMPLES, Reading, column_note
 from gamkit.messages import Note, msg
 
-_REGIONS = frozenset(("europe", "asia", "emea", "apac", "latam"))
+_REGIONS = frozenset(("EMEA", "APAC", "LATAM"))
 
 
 def read_categories(raw: pl.Series, quotes_text: bool = False) -> Reading:
@@ -63,12 +63,13 @@ def missing_note(column: pl.Series, markers: list[str]) -> tuple[Note, ...]:
 
 
 def _are_codes_like_na(others: pl.Series) -> bool:
-    """NA belongs among EU and AS, but not among YES and NO, or genotypes such as AA and AG."""
-    if others.str.to_lowercase().is_in(_REGIONS).any():
+    """NA belongs among EU and AS, but not among YES and NO, genotypes or US states."""
+    if others.is_in(_REGIONS).any():
         return True
     return (
         others.str.contains("^[A-Z]{2,3}$").all()
         and others.str.contains("^..$").any()
+        and not others.is_in(["NY", "TX", "FL"]).any()
         and not others.str.contains("^(?:YES|NO|ON|OFF|OK|NG|[ACGT]{2}|[IVX]+)$").all()
     )
 

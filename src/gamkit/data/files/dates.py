@@ -26,12 +26,13 @@ _FORMS = (
     r"(?<first>[0-9]{1,2})/(?<other>[0-9]{1,2})/(?<year>[0-9]{2})",
     r"(?<first>[0-9]{2})[-.](?<other>[0-9]{2})[-.](?<year>[0-9]{2})",
     rf"{_DAY}[-/. ]*(?<month>[a-z]{{3,9}})[-/., ]*{_YEAR}",
-    rf"(?<month>[a-z]{{3,9}})[-/. ]+{_DAY}[-/, ]+{_YEAR}",
+    rf"(?<month>[a-z]{{3,9}})[-/. ]+{_DAY}[, ]+{_YEAR}",
+    r"(?<month>[a-z]{3,9})[-/](?<day>[0-9]{1,2})[-/]" + _YEAR,
     r"(?<year>(?:19|20)[0-9]{2})[-/](?<month>[0-9]{1,2})",
     r"(?<month>[0-9]{1,2}|[a-z]{3,9})[-/ ](?<year>(?:19|20)[0-9]{2})",
 )
 _FIELDS = ("year", "month", "day", "first", "other")
-_HINT = r"(?i)\d[-/.]\d+[-/.]\d|\d ?年|\d{4}[-/]\d|\d[-/]\d{4}|[a-z]{3}[-/., ]*\d\d|[a-z]{3}[-/. ]+\d"
+_HINT = r"(?i)\d[-/.]\d+[-/.]\d|\d ?年|\d{4}[-/]\d|\d[-/]\d{4}|\d[a-z]{3}\d|[a-z]{3}[-/., ]+\d"
 _MONTH_NUMBERS = {name[:end]: str(number) for number, name in enumerate(MONTHS, 1) for end in (3, 4, None)}
 _CLOCK = r"^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?$"
 _DATE_NAME = re.compile(r"(?<![a-z])date|date(?![a-z])|日期", re.IGNORECASE)
@@ -84,6 +85,8 @@ def read_dates(column: pl.Series, order: str | None) -> Reading | None:
             cells=name_cells(column, strays),
         )
         raise refusal(message)
+    if order is None:
+        _check_year_is_last(column, parts, both[chosen])
     _check_order(column, both, settled=order is not None)
     moments = column.replace_strict(both["text"], both[chosen], return_dtype=pl.Datetime("us"))
     values = as_date_if_whole_days(moments)
@@ -139,6 +142,23 @@ def _moment(parts: pl.DataFrame, day: str, month: str) -> pl.Expr:
         seconds -= 3600 * number("zone_hours") + 60 * number("zone_minutes") * number("zone_hours").sign()
     valid = (hour <= 24) & (number("minute") < 60) & (number("second") <= 60)
     return pl.when(valid).then(midnight + pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64)))
+
+
+def _check_year_is_last(column: pl.Series, parts: pl.DataFrame, moments: pl.Series) -> None:
+    """24/1/5 to 24/1/28 is one month of 2024 rather than the same day in 24 years."""
+    if parts["first"].has_nulls() or (parts["year"].str.len_chars() > 2).any():
+        return
+    swapped = parts.with_columns(year=pl.col("first").str.zfill(2), first="year")
+    year_first = swapped.select(_moment(swapped, day="first", month="other")).to_series()
+    spans = [dates.dt.epoch("d").sort().diff().sum() for dates in (year_first, moments)]
+    if not year_first.has_nulls() and spans[0] < spans[1]:
+        message = msg(
+            "In column '{column}', {cells} could have the year first or last. "
+            "Write the years with four digits.",
+            column=column.name,
+            cells=name_cells(column, parts["text"].head(1))[0],
+        )
+        raise refusal(message)
 
 
 def _check_order(column: pl.Series, both: pl.DataFrame, settled: bool) -> None:

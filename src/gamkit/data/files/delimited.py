@@ -21,6 +21,8 @@ _TOP_BYTES = 4 * 2**20
 _DECIMAL = re.compile(r"-?(?:\d+\.(?:\d{1,2}|\d{4,})|(?:0|\d{4,})\.\d+)(?:[eE][-+]?\d+)?")
 _PLAIN = re.compile(r"(?:-?[\d.]+(?:[eE][-+]?\d+)?|NA)?")
 
+_Body = tuple[pl.DataFrame, tuple[Note, ...]]
+
 
 def as_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text, without a byte-order mark, and the encoding that it was in."""
@@ -68,11 +70,7 @@ def read_delimited(data: bytes, wanted: Sequence[str]) -> Grid:
     quotes_text = _quotes_text_only(top, records, header, separator)
     if quotes_text:
         data = data.replace(b'"NA"', f'"NA{QUOTED_MARK}"'.encode())
-    body = _read_regular(data, separator, records, header)
-    if body is not None:
-        body, _, notes = data_rows(body, header)
-    else:
-        body, notes = _read_irregular(split(data.decode(), separator), separator, header)
+    body, notes = _read_regular(data, separator, records, header) or _read_irregular(data, separator, header)
     if has_row_names:
         message = msg(
             "The row of names is one short, so the first field of each line was taken as a row name."
@@ -138,13 +136,10 @@ def _quotes_text_only(top: str, records: Records, header: Header, separator: str
     return all_quoted and any(bare_value.search(re.sub('"[^"]*"', '""', line)) for line in data)
 
 
-def _read_regular(data: bytes, separator: str, top: Records, header: Header) -> pl.DataFrame | None:
-    """None unless every line has exactly the header's fields."""
+def _read_regular(data: bytes, separator: str, top: Records, header: Header) -> _Body | None:
+    """None unless every line of data has exactly the header's fields."""
     if separator == SPACES or not separator.isascii() or (b'"' in data and f'{separator} "'.encode() in data):
         return None
-    start = 0
-    for _ in range(top.lines[header.first_data_row]):
-        start = data.find(b"\n", start) + 1 or len(data)
     width = len(header.names)
     sample = [row for row in top.rows[header.first_data_row :][:20] if row]
     if not sample or any(len(row) != width for row in sample):
@@ -168,28 +163,38 @@ def _read_regular(data: bytes, separator: str, top: Records, header: Header) -> 
             )
         except pl.exceptions.PolarsError:
             continue
-        return body if _no_line_is_short(body, data, start, separator) else None
+        kept, positions, notes = data_rows(body, header)
+        end = positions[-1] + 1 if len(positions) else 0
+        # Polars pads a short line without a word, which leaves a gap in the last column.
+        if kept[:, -1].has_nulls():
+            lines = _without_ends(data, top.lines[header.first_data_row], body.height - end)
+            if not _has_every_separator(lines, body[:end], separator):
+                return None
+        return kept, notes
     return None
 
 
-def _no_line_is_short(body: pl.DataFrame, data: bytes, start: int, separator: str) -> bool:
-    """Polars pads a short line without a word, so count the separators."""
-    if not body[:, -1].has_nulls():
-        return True
+def _without_ends(data: bytes, first_lines: int, last_lines: int) -> bytes:
+    start, end = 0, len(data) - data.endswith(b"\n")
+    for _ in range(first_lines):
+        start = data.find(b"\n", start) + 1
+    for _ in range(last_lines):
+        end = data.rfind(b"\n", 0, end)
+    return data[start:end]
+
+
+def _has_every_separator(lines: bytes, body: pl.DataFrame, separator: str) -> bool:
     inside_cells = sum(
         int(column.str.count_matches(separator, literal=True).sum())
         for column in body.select(pl.col(pl.String))
     )
-    between_cells = data.count(separator.encode(), start) - inside_cells
-    if between_cells == body.height * (body.width - 1):
-        return True
-    empty_lines = len(re.compile(rb"\n(?=\r?\n)").findall(data, max(0, start - 1)))
+    between_cells = lines.count(separator.encode()) - inside_cells
+    empty_lines = len(re.findall(rb"\n(?=\r?\n)", lines))
     return between_cells == (body.height - empty_lines) * (body.width - 1)
 
 
-def _read_irregular(
-    records: Records, separator: str, header: Header
-) -> tuple[pl.DataFrame, tuple[Note, ...]]:
+def _read_irregular(data: bytes, separator: str, header: Header) -> _Body:
+    records = split(data.decode(), separator)
     width, first = len(header.names), header.first_data_row
     rows = records.rows[first:]
     cells = pl.DataFrame(

@@ -11,7 +11,7 @@ from gamkit.data.files.table import refusal
 from gamkit.messages import msg
 
 SPACES = " "
-_SEPARATORS = ("\t", ";", "|", ",", "，", SPACES)  # of equally good ones, the first is taken
+_SEPARATORS = ("\t", ";", "|", ",", "，")  # of equally good ones, the first is taken
 
 
 @dataclass(frozen=True)
@@ -20,44 +20,50 @@ class Records:
     lines: list[int]  # how many lines lie before each row, and lastly in all; quoted line breaks add some
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """How well a separator cuts the first lines into a table."""
+
+    width: int = 1
+    regular: float = 0  # the share of rows with that many fields
+    values: float = 0  # the share of their fields that are numbers or dates
+
+    @property
+    def merit(self) -> float:
+        return self.regular + self.values
+
+
 def find_separator(top: str) -> str:
     if declared := re.match(r'"?sep=(.)', top, re.IGNORECASE):
         return declared[1]
-    merits = {separator: _merit(top, separator) for separator in _SEPARATORS[:-1] if separator in top}
-    best = max(merits, key=merits.__getitem__, default=",")
-    merit = merits.get(best, 0)
-    # Spaces occur in every kind of file, so they must do clearly better. Commas may be decimal marks.
-    if (best == "," or merit < 0.5) and merit < 1.9 and _merit(top, SPACES) > merit + 0.2:
-        first_line = top.strip().partition("\n")[0]
-        if len(first_line.split()) > 1 or (
-            "," not in first_line and _usual_width(_loose(top, SPACES))[0] > 2
-        ):
+    fits = {separator: _fit(top, separator) for separator in _SEPARATORS if separator in top}
+    # A semicolon or tab on every line is no accident, but a comma may be a decimal mark.
+    rivals = [fit.regular for separator, fit in fits.items() if separator != ","]
+    if "," in fits and max(rivals, default=0) >= max(0.5, fits[","].regular):
+        del fits[","]
+    best = max(fits, key=lambda separator: fits[separator].merit, default=",")
+    fit = fits.get(best, _Fit())
+    if (best == "," or fit.regular < 0.5) and fit.merit < 1.9:
+        # Spaces occur in every kind of file, so they must do clearly better.
+        spaces = _fit(top, SPACES)
+        has_names = len(top.strip().partition("\n")[0].split()) > 1
+        if spaces.merit > fit.merit + 0.2 and spaces.values > fit.values and (has_names or spaces.width > 3):
             return SPACES
-    return best if merit else ","
+    return best if fit.regular else ","
 
 
-def _loose(text: str, separator: str) -> list[list[str]]:
-    lines = [line for line in _lines(text, separator) if line.strip() and not line.startswith("# ")]
+def _fit(top: str, separator: str) -> _Fit:
+    lines = [line for line in _lines(top, separator) if line.strip() and not line.startswith("# ")]
     try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:
-        return [line.split(separator) for line in lines]
-
-
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """The commonest number of fields, and how many rows have it."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return widths.most_common(1)[0] if widths else (1, 0)
-
-
-def _merit(top: str, separator: str) -> float:
-    """The share of rows that have the usual width, plus the share of their fields that are values."""
-    rows = _loose(top, separator)
-    width, count = _usual_width(rows)
-    if 3 * sum(len(row) > 1 for row in rows[len(rows) // 2 :]) < len(rows) - len(rows) // 2 or not count:
-        return 0
+        rows = [line.split(separator) for line in lines]
+    later = rows[len(rows) // 2 :]
+    if not rows or 3 * sum(len(row) > 1 for row in later) < len(later):
+        return _Fit()
+    width, count = Counter(len(row) for row in rows if len(row) > 1).most_common(1)[0]
     fields = [field.strip() for row in [row for row in rows if len(row) == width][-8:] for field in row]
-    return count / len(rows) + sum(map(is_value, fields)) / max(1, sum(map(bool, fields)))
+    return _Fit(width, count / len(rows), sum(map(is_value, fields)) / max(1, sum(map(bool, fields))))
 
 
 def _lines(text: str, separator: str) -> list[str]:

@@ -81,6 +81,7 @@ class _Rows:
         self._usual_cells = (
             sorted(sum(map(bool, row)) for row in typical)[len(typical) // 2] if typical else 0
         )
+        self.used_columns = [at for at, cells in enumerate(zip(*typical, strict=True)) if any(cells)]
         self.value_columns = [
             position
             for position, cells in enumerate(zip(*typical, strict=True))
@@ -128,7 +129,7 @@ def _names_row(rows: _Rows, wanted: set[str]) -> int | None:
         return sum(map(_is_name, rows.over_values(at)))
 
     def merit(at: int) -> tuple[int, ...]:
-        names = {cell for cell in rows[at] if is_word(cell)}
+        names = {rows[at][position] for position in rows.used_columns if is_word(rows[at][position])}
         is_detail = any(name.endswith((":", "：")) or name.startswith("# ") for name in names if name)
         starts_block = at - 1 not in rows.filled and at + 1 in rows.filled
         is_units = (
@@ -147,26 +148,29 @@ def _names_row(rows: _Rows, wanted: set[str]) -> int | None:
     # Without a row of names, stray words in a data row must not pass for one.
     candidates = [at for at in candidates if at <= first_wide or _outnumber_values(rows[at]) or matches(at)]
     best = max(candidates, key=merit, default=None)
-    if best is not None and (rows.is_wide(best) or best > first_wide or _only_index_unnamed(rows, best)):
+    if best is not None and (rows.is_wide(best) or best > first_wide or len(rows[best]) == 2):
         return best
-    return first_wide if matches(first_wide) or _are_numbered_names(rows.over_values(first_wide)) else None
+    has_values = any(map(is_value, rows[first_wide]))
+    return (
+        first_wide if matches(first_wide) or not has_values or _are_numbered_names(rows, first_wide) else None
+    )
 
 
 def _outnumber_values(cells: Row) -> bool:
     return len({cell for cell in cells if is_word(cell)}) > sum(map(is_value, cells))
 
 
-def _only_index_unnamed(rows: _Rows, at: int) -> bool:
-    return len(rows[at]) == 2 and (rows[at][0] is None or rows[at][1] is None)
-
-
-def _are_numbered_names(cells: Row) -> bool:
+def _are_numbered_names(rows: _Rows, at: int) -> bool:
     """Years, wavelengths, or the 0, 1, 2 of a pandas frame without names."""
-    numbers = [int(cell) for cell in cells if cell and cell.isdecimal() and len(cell) < 6]
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if len(numbers) < sum(map(bool, cells)) or len(steps) != 1:
+    cells = [cell for cell in rows.over_values(at) if cell]
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
         return False
-    return steps == {1} if numbers[0] == 0 else min(steps) > 0 and numbers[0] >= 200 and len(numbers) > 2
+    numbers = [int(cell) for cell in cells]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if numbers[0] == 0:
+        return steps == {1}
+    are_years = numbers[0] >= 1800 and numbers[-1] <= 2100
+    return min(steps) > 0 and (are_years or (len(steps) == 1 and len(numbers) > 3))
 
 
 def _describes_columns(rows: _Rows, at: int) -> bool:

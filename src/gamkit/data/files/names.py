@@ -15,10 +15,12 @@ _PLACEHOLDER = re.compile(r"Unnamed: \d+|\.\.\.\d+|__index_level_0__")
 
 def named_columns(grid: Grid, wanted: Sequence[str]) -> tuple[list[pl.Series], list[Note]]:
     given = [None if _PLACEHOLDER.fullmatch(name or "") else clean(name) for name in grid.names]
-    present = [pair for pair in zip(given, grid.body, strict=True) if pair[0] or not _is_blank(pair[1])]
+    notes = [_respelling_note(name) for name in given if name and _respelt(name) != name]
+    given = [name and _respelt(name) for name in given]
+    unnamed = (column.alias("") for column in grid.body)
+    present = [pair for pair in zip(given, unnamed, strict=True) if pair[0] or not _is_blank(pair[1])]
     reserved = set(given)
     columns: dict[str, pl.Series] = {}
-    notes = []
     for position, (name, column) in enumerate(present, 1):
         unique = stem = name or f"column_{position}"
         if name is None and position == 1 and any(given) and _is_index(column, stem, wanted):
@@ -44,6 +46,16 @@ def named_columns(grid: Grid, wanted: Sequence[str]) -> tuple[list[pl.Series], l
             )
             notes.append(Note("duplicate_name", message, important=True))
     return list(columns.values()), notes
+
+
+def _respelt(name: str) -> str:
+    """Polars takes * and ^...$ for patterns, even as the name of a lone column."""
+    return re.sub(r"^\^(?=.*\$$)", "＾", "＊" if name == "*" else name)
+
+
+def _respelling_note(name: str) -> Note:
+    message = msg("Column '{name}' is called '{unique}'.", name=name, unique=_respelt(name))
+    return Note("renamed_column", message, column=_respelt(name))
 
 
 def _is_blank(column: pl.Series) -> bool:

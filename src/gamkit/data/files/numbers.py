@@ -88,8 +88,8 @@ def read_numbers(column: pl.Series, clues: DecimalClues) -> Reading | None:
     if spelled["value"].null_count() == len(texts):
         spelled = _without_common_unit(spelled)
     numbers, words = spelled.drop_nulls("value"), spelled.filter(pl.col("value").is_null())["text"]
-    if numbers.is_empty() or (numbers["bracketed"].all() and len(numbers) <= FEW_LEVELS):
-        return None
+    if numbers["text"].str.contains(r"^[(（]\d+[)）]$|^\d+-$").all():
+        return None  # no numbers at all, or labels such as (1), or age groups such as 50-
     if len(words):
         if _are_categories(column, numbers["value"], words):
             return None
@@ -144,7 +144,9 @@ def _are_categories(column: pl.Series, values: pl.Series, words: pl.Series) -> b
         return False
     if words.str.contains(_RANGE_LABEL).all():
         return len(values) <= FEW_LEVELS or len(words) > 2
-    return len(values) <= FEW_LEVELS and word_share >= 0.15 and not words.str.contains("^[<＜]").any()
+    is_scale = words.str.contains(r"^\d+ ?[-+]").any()
+    are_common = word_share >= 0.15 and not words.str.contains("^[<＜]").any()
+    return len(values) <= FEW_LEVELS and (is_scale or are_common)
 
 
 def _check_one_unit(column: pl.Series, numbers: pl.DataFrame) -> None:

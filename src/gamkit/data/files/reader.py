@@ -35,6 +35,13 @@ def read_table(path: str | Path, settings: FileSettings = DEFAULTS, wanted: Sequ
     else:  # which includes the tab-separated text that many systems export as .xls
         raw, encoding = as_utf8(raw, settings.encoding)
         grid = read_delimited(raw, wanted)
+        if settings.encoding is None and encoding != "utf-8":
+            message = msg(
+                "The text was read as {encoding}. If it looks garbled, give --encoding utf-8 or gbk.",
+                encoding=encoding,
+            )
+            # Any bytes at all can pass for Windows-1252, so it is the least certain of the guesses.
+            grid = replace(grid, notes=(Note("encoding", message, encoding == "cp1252"), *grid.notes))
     del raw
     if settings.sheet is not None and sheet is None:
         message = msg("This file has no sheets, so --sheet was not used.")

@@ -17,8 +17,11 @@ _FOOTNOTE = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|gesamt|[合总共小累] ?计|总 ?和|汇总"
-_STATISTIC = r"mean|average|avg|median|sd|std|stdev|min|max|count|n|平均[值数]?|均值|标准差|中位数|最[大小]值"
-_SUMMARY = re.compile(rf"(?:{_TOTAL}|{_STATISTIC})\.? ?(?:[:：]|[(（].*)?", re.IGNORECASE)
+_MEAN = r"mean|average|avg|平均[值数]?|均值"
+_STATISTIC = r"median|sd|std|stdev|min|max|count|n|标准差|中位数|最[大小]值"
+_SUMMARY = re.compile(
+    rf"(?:(?P<sum>{_TOTAL})|(?P<mean>{_MEAN})|{_STATISTIC})\.? ?(?:[:：]|[(（].*)?", re.IGNORECASE
+)
 
 
 def data_rows(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.Series, tuple[Note, ...]]:
@@ -71,24 +74,23 @@ def _cells(body: pl.DataFrame, row: int) -> Row:
 
 
 def _footer(body: pl.DataFrame, header: Header) -> _LeftOut:
-    last_rows = range(body.height - 1, max(0, body.height - _FOOTER_ROWS), -1)
     # Sums are checked against the rows above the whole footer, so find its possible extent first.
-    suspects = []
-    for row in last_rows:
+    suspects: list[int] = []
+    for row in range(body.height - 1, max(0, body.height - _FOOTER_ROWS), -1):
         cells = _cells(body, row)
-        if not (_is_footnote(cells, header) or _summary_label(cells) is not None):
+        if not (_is_footnote(cells, header) or _has_own_label(body, cells)):
             break
         suspects.append(row)
     end = body.height - len(suspects)
     rows, notes, after_total = [], [], False
-    if _is_total(body[: end - 1], _cells(body, end - 1), header):
+    if _is_unlabelled_total(body[: end - 1], _cells(body, end - 1), header):
         suspects.append(end := end - 1)
     for row in reversed(suspects):
         cells = _cells(body, row)
         if _is_footnote(cells, header):
             message = msg("The text below the table ({cells}) was not read as data.", cells=preview(cells))
             notes.append(Note("footnote", message))
-        elif after_total or _is_total(body[:end], cells, header):
+        elif after_total or not _has_own_label(body, cells) or _is_labelled_total(body[:end], cells, header):
             notes.append(_total_note(cells))
             after_total = True
         else:
@@ -101,7 +103,7 @@ def _footer(body: pl.DataFrame, header: Header) -> _LeftOut:
 def _leading_total(body: pl.DataFrame, header: Header) -> _LeftOut:
     """Yearbooks put the total first."""
     cells = _cells(body, 0)
-    if _summary_label(cells) is None or not _is_total(body[1:], cells, header):
+    if not _has_own_label(body, cells) or not _is_labelled_total(body[1:], cells, header):
         return [], []
     return [0], [_total_note(cells)]
 
@@ -129,31 +131,36 @@ def _is_footnote(cells: Row, header: Header) -> bool:
     )
 
 
-def _summary_label(cells: Row) -> int | None:
-    """The position of a word such as Total, if it is the row's first word."""
-    position = next((position for position, cell in enumerate(cells) if is_word(cell)), None)
-    return position if position is not None and _SUMMARY.fullmatch(cells[position] or "") else None
+def _first_word(cells: Row) -> tuple[int, str]:
+    return next(((position, cell) for position, cell in enumerate(cells) if cell and is_word(cell)), (0, ""))
 
 
-def _is_total(others: pl.DataFrame, cells: Row, header: Header) -> bool:
-    """A label alone is not enough, as Total or Max may be a category; nor is one sum, which may be luck."""
-    label = _summary_label(cells)
-    columns = [position for position in header.value_columns if is_value(cells[position])]
-    if others.height < 2 or not columns:
-        return False
-    if label is None:
-        if others.height < 5 or sum(map(is_word, cells)) > 1:
-            return False
-        needed = 1 if len(columns) == sum(map(bool, cells)) < len(cells) - 1 else 2
-        checked = columns[:8]
-        found = sum(_is_sum(others[:, at], cells[at]) for at in checked)
-        return found >= max(needed, len(checked) / 2)
-    if (others[:, label].cast(pl.String) == cells[label]).any():
-        return False
-    is_first_cell = not any(cells[:label])
-    if label in header.value_columns and is_first_cell and len(cells[label] or "") > 1:
+def _has_own_label(body: pl.DataFrame, cells: Row) -> bool:
+    """Whether the row's first word is one such as Total, and is not a category that other rows share."""
+    position, word = _first_word(cells)
+    return bool(_SUMMARY.fullmatch(word)) and (cleaned(body[:, position]) == word).sum() == 1
+
+
+def _is_labelled_total(others: pl.DataFrame, cells: Row, header: Header) -> bool:
+    """The label alone is not enough: Total is also a company, and Max a name."""
+    position, word = _first_word(cells)
+    columns = [at for at in header.value_columns if is_value(cells[at])]
+    if position in header.value_columns and not any(cells[:position]) and len(word) > 1:
         return True
-    return any(_summarises(others[:, at], cells[at]) for at in columns[:8])
+    label = _SUMMARY.fullmatch(word)
+    if not label or not label.lastgroup:
+        return False
+    return any(_summarises(others[:, at], cells[at], label.lastgroup == "mean") for at in columns[:8])
+
+
+def _is_unlabelled_total(others: pl.DataFrame, cells: Row, header: Header) -> bool:
+    """One sum may be luck, unless the row holds nothing else."""
+    columns = [at for at in header.value_columns if is_value(cells[at])]
+    if sum(map(is_word, cells)) > 1:
+        return False
+    needed = 1 if len(columns) == sum(map(bool, cells)) < len(cells) - 1 else 2
+    found = sum(_is_sum(others[:, at], cells[at]) for at in columns[:8])
+    return found >= max(needed, len(columns[:8]) / 2)
 
 
 def _is_sum(column: pl.Series, cell: str | None) -> bool:
@@ -166,7 +173,7 @@ def _is_sum(column: pl.Series, cell: str | None) -> bool:
     return total != 0 and math.isclose(numbers.sum(), total, rel_tol=1e-6) and bool((numbers != 0).sum() > 4)
 
 
-def _summarises(column: pl.Series, cell: str | None) -> bool:
+def _summarises(column: pl.Series, cell: str | None, as_mean: bool) -> bool:
     """Whether the cell is the column's sum or mean, to the digits shown, under either decimal mark."""
     spelled = spellings(cleaned(pl.concat([pl.Series([cell]), column.cast(pl.String)])))
     decimals = re.search(r"[.,](\d+)\D*$", cell or "")
@@ -175,10 +182,8 @@ def _summarises(column: pl.Series, cell: str | None) -> bool:
         shown, numbers = spelled[mark][0], spelled[mark][1:].drop_nulls()
         if not shown or len(numbers) < 2:
             continue
-        total = float(numbers.sum())
-        if math.isclose(shown, total, rel_tol=1e-3, abs_tol=rounding):
-            return True
-        if decimals and math.isclose(shown, total / len(numbers), rel_tol=1e-9, abs_tol=rounding):
+        expected = float(numbers.sum()) / (len(numbers) if as_mean else 1)
+        if math.isclose(shown, expected, rel_tol=1e-3, abs_tol=rounding):
             return True
     return False
 

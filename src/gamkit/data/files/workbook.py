@@ -27,6 +27,7 @@ class Workbook:
         import fastexcel
 
         self._xlsx: ZipFile | None = None
+        self._xls_bytes = 0 if raw.startswith(ZIP_START) else len(raw)
         with refusing_damage():
             if raw.startswith(ZIP_START):
                 archive = ZipFile(io.BytesIO(raw))
@@ -49,6 +50,8 @@ class Workbook:
     def cells(self, sheet: str, dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
         with refusing_damage():
             loaded = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+            if self._xls_bytes:  # too small a format to need measuring first; a cell takes 6 bytes or more
+                workbook_size.check_extent(sheet, loaded.height, loaded.width, self._xls_bytes // 6)
             if loaded.visible != "visible":
                 self.hidden.add(sheet)
             return loaded.to_polars()
