@@ -1,0 +1,191 @@
+import random
+from datetime import date, datetime, time
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
+
+from gamkit import limits
+from gamkit.data.files import SUFFIXES, read_table, sheet_names
+from gamkit.errors import GamkitError
+from gamkit.settings import FileSettings
+
+DATA = {
+    "x": [0.1234567890123456, 1.5e-12, None, -4e15, 5.0, 6.25],
+    "city": ["北京", "上海"] * 3,
+    "day": [date(2024, 1, day) for day in range(1, 7)],
+}
+ROWS = [list(DATA), *zip(*DATA.values(), strict=True)]
+
+
+def write_xls(frame, path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row, cells in enumerate(ROWS):
+        for column, cell in enumerate(cells):
+            style = xlwt.easyxf(num_format_str="yyyy-mm-dd" if isinstance(cell, date) else "General")
+            sheet.write(row, column, cell, style)
+    book.save(path)
+
+
+WRITERS = {
+    ".csv": lambda frame, path: frame.to_csv(path, index=False),
+    ".tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    ".txt": lambda frame, path: frame.to_csv(path, index=False, sep=" ", na_rep="NA"),
+    ".xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    ".xlsm": lambda frame, path: frame.to_excel(path, index=False, engine="openpyxl"),
+    ".xls": write_xls,
+    ".ods": lambda frame, path: frame.to_excel(path),
+    ".parquet": lambda frame, path: frame.to_parquet(path),
+    ".sav": pyreadstat.write_sav,
+    ".dta": pyreadstat.write_dta,
+}
+
+
+def written(tmp_path, suffix):
+    WRITERS[suffix](pd.DataFrame(DATA), tmp_path / f"data{suffix}")
+    return tmp_path / f"data{suffix}"
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_every_container_gives_the_same_table_and_is_left_unchanged(tmp_path, suffix):
+    path = written(tmp_path, suffix).rename(tmp_path / f"数据[1]{suffix.upper()}")
+    before = path.read_bytes()
+    assert read_table(path).frame.to_dict(as_series=False) == DATA
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods", ".parquet", ".sav", ".dta"])
+def test_damaged_files_are_refused(tmp_path, read, suffix):
+    whole = written(tmp_path, suffix).read_bytes()
+    for content in (whole[:200], random.Random(0).randbytes(2000)):
+        with pytest.raises(GamkitError):
+            read(content, f"damaged{suffix}")
+
+
+def test_the_contents_count_for_more_than_the_extension(tmp_path, read):
+    assert read("x\ty\n1\t2\n", "export.xls").frame.rows() == [(1, 2)]
+    assert read(written(tmp_path, ".xlsx").read_bytes(), "renamed.csv").frame.columns == list(DATA)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (b"", "a.csv", "is empty"),
+        (b"\n \n", "a.csv", "no data rows"),
+        (b"x,y\n", "a.csv", "no data rows"),
+        (b"x,y\n1,2\n", "a.docx", "Save it as one of"),
+        (b"<html><table><tr><td>1", "a.xls", "web page"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "a.xlsx", "password"),
+        (b"x," * limits.COLUMNS + b"y\n", "a.csv", "the limit is 16384"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unusable_files_are_refused(read, content, name, cause):
+    with pytest.raises(GamkitError, match=cause) as caught:
+        read(content, name)
+    assert caught.value.field == "data"
+
+
+def test_a_wrong_path_is_refused(tmp_path):
+    with pytest.raises(GamkitError, match="There is no file"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(GamkitError, match="is a folder"):
+        read_table(tmp_path)
+
+
+@pytest.mark.parametrize("limit", ["FILE_BYTES", "UNPACKED_WORKBOOK_BYTES"])
+def test_size_limits(workbook, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1000)
+    with pytest.raises(GamkitError, match="the limit is"):
+        read_table(workbook(data=ROWS))
+
+
+def test_a_far_away_cell_is_refused_but_a_far_away_format_is_not(workbook):
+    path = workbook(data=ROWS)
+    book = openpyxl.load_workbook(path)
+    book["data"]["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    assert read_table(path).frame.height == 6
+    book["data"]["XFD1048576"] = "x"
+    book.save(path)
+    with pytest.raises(GamkitError, match="row 1048576 and column 16384"):
+        read_table(path)
+
+
+def test_a_far_away_cell_in_an_ods_file_is_refused(tmp_path):
+    sheet, row, book = Table(name="data"), TableRow(), OpenDocumentSpreadsheet()
+    row.addElement(TableCell(numbercolumnsrepeated=999))
+    row.addElement(TableCell(valuetype="float", value=1))
+    sheet.addElement(TableRow(numberrowsrepeated=999_999))
+    sheet.addElement(row)
+    book.spreadsheet.addElement(sheet)
+    book.save(tmp_path / "far.ods")
+    with pytest.raises(GamkitError, match="row 1000000 and column 1000"):
+        read_table(tmp_path / "far.ods")
+
+
+def test_the_sheet_with_the_data_is_found(workbook):
+    cover = [["Survey"], ["Year", 2024], ["x", "what was measured"]]
+    path = workbook(empty=[], cover=cover, Data=[["Title"], [], *ROWS, ["Source: us"]])
+    for wanted in ((), ("x",)):
+        table = read_table(path, wanted=wanted)
+        assert (table.sheet, table.frame.to_dict(as_series=False)) == ("Data", DATA)
+        assert not table.notes[0].important
+    assert sheet_names(path) == ["empty", "cover", "Data"]
+
+
+def test_among_data_sheets_the_wanted_columns_or_the_option_decide(workbook):
+    path = workbook(first=ROWS, second=[["y", "city", "day"], *ROWS[1:]])
+    assert read_table(path).sheet == "first"
+    table = read_table(path, wanted=["Y", "city"])
+    assert (table.sheet, table.notes[0].important) == ("second", True)
+    assert read_table(path, FileSettings(sheet="SECOND")).sheet == "second"
+    with pytest.raises(GamkitError, match="The sheets are: first, second"):
+        read_table(path, FileSettings(sheet="third"))
+
+
+def test_mixed_cells_lose_nothing(workbook):
+    rows = [
+        ["as text", "stray", "commas", "when", "clock", "flag"],
+        [1 / 3, 1.5, 1.234, datetime(2024, 1, 5, 8), time(8, 30), True],
+        ["2.5", "<0.01", "2,5", date(2024, 1, 6), time(0, 15), False],
+        ["#DIV/0!", 2.5, "1.000,5", "2024/1/7", None, None],
+    ]
+    table = read_table(workbook(data=rows))
+    assert table.frame.to_dict(as_series=False) == {
+        "as text": [1 / 3, 2.5, None],
+        "stray": ["1.5", "<0.01", "2.5"],
+        "commas": [1.234, 2.5, 1000.5],
+        "when": [datetime(2024, 1, 5, 8), datetime(2024, 1, 6), datetime(2024, 1, 7)],
+        "clock": [8.5, 0.25, None],
+        "flag": [True, False, None],
+    }
+    assert list(table.problems) == ["stray"]
+
+
+def test_spss_labels_and_declared_missing_values(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"grade": [2.0, 1, 9], "pain": [0.0, 5, 10], "age": [30.0, 999, 50]}),
+        tmp_path / "data.sav",
+        variable_value_labels={
+            "grade": {1: "low", 2: "high", 9: "refused"},
+            "pain": {0: "none", 10: "worst"},
+        },
+        missing_ranges={"grade": [9], "age": [999]},
+    )
+    frame = read_table(tmp_path / "data.sav").frame
+    assert frame.rows() == [("high", 0, 30), ("low", 5, None), (None, 10, 50)]
+    assert frame.schema["grade"] == pl.Enum(["low", "high"])
+
+
+def test_stata_labels(tmp_path):
+    grades = pd.Categorical(["high", "low", None], categories=["low", "high"])
+    pd.DataFrame({"grade": grades}).to_stata(tmp_path / "data.dta", write_index=False)
+    column = read_table(tmp_path / "data.dta").frame["grade"]
+    assert (column.to_list(), column.dtype) == (["high", "low", None], pl.Enum(["low", "high"]))
