@@ -1,7 +1,7 @@
 """What a run found, as plain tables. Writers format and draw these, and compute no statistics."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -26,11 +26,13 @@ class Entry:
 
 @dataclass(frozen=True)
 class Input:
-    """`path` is absolute, and a pattern if several Parquet files were read; `size` is their total bytes."""
+    """What was read: a file, or a folder or pattern of Parquet files."""
 
     path: Path
     size: int
     sha256: str
+    # The bytes that were hashed, by file name, for repro_inputs; empty above limits.COPIED_INPUT_BYTES.
+    copies: Mapping[str, bytes] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Finding:
     turns: tuple[Turn, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
     """What every run folder records."""
 
@@ -109,7 +111,11 @@ class Run:
         return write_run(self, out)
 
 
-@dataclass(frozen=True)
+def most_pressing_first(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple(sorted(notes, key=lambda note: not note.important))
+
+
+@dataclass(frozen=True, repr=False)
 class Analysis(Run):
     settings: Settings  # as given; `parameters` has what was decided
     model: Model
@@ -136,7 +142,7 @@ class Analysis(Run):
     comparison: pl.DataFrame | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LagAnalysis(Run):
     settings: LagSettings
     target: str

@@ -1,7 +1,6 @@
 """Partitions on a Dask cluster. Functions go to the rows, and only their results come back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -24,6 +23,7 @@ except ImportError:
 _FAN_IN = 8
 _PARTITIONS_AT_ONCE = 32
 _CONNECT_SECONDS = 10
+_clients: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,12 @@ def _held(parts: list[Any]) -> DaskSource:
     return DaskSource(dask.persist(*parts))
 
 
-@contextmanager
-def connected(address: str) -> Iterator[None]:
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError):
-        raise GamkitError(
-            msg("No Dask scheduler answers at {address}.", address=address), "scheduler"
-        ) from None
-    with client:
-        yield
+def connect(address: str) -> None:
+    """Make the cluster the default one. The client stays open, because a run's rows are read again to write it."""
+    if address not in _clients or _clients[address].status != "running":
+        try:
+            _clients[address] = distributed.Client(address, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError):
+            raise GamkitError(
+                msg("No Dask scheduler answers at {address}.", address=address), "scheduler"
+            ) from None

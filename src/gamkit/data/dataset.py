@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gamkit.data.chunk import Kind
 from gamkit.data.frames import Library, column_names, library_of, read_frame
@@ -16,6 +16,9 @@ from gamkit.data.source import MemorySource, Source
 from gamkit.errors import GamkitError
 from gamkit.messages import Note, msg
 from gamkit.settings import FileSettings
+
+if TYPE_CHECKING:
+    from gamkit.data.files import Table
 
 STREAMED_CELLS = 25_000_000  # Parquet with more cells than this is streamed instead of loaded
 
@@ -85,17 +88,27 @@ def _open_path(path: Path, settings: FileSettings, wanted: Sequence[str], on_clu
     import polars as pl
 
     from gamkit.data import parquet
-    from gamkit.data.files import read_table, tidy
+    from gamkit.data.files import read_table
 
     if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
         files = parquet.parquet_files(path)
         empty = parquet.empty_frame(files[0])
         if on_cluster or sum(map(parquet.row_count, files)) * empty.width > STREAMED_CELLS:
             return Dataset(empty.columns, partial(_open_parquet, files, on_cluster), files=files)
-        table = tidy(pl.concat(map(parquet.read_whole, files), how="diagonal_relaxed"), settings)
-    else:
-        files = [path]
-        table = read_table(path, settings, wanted)
+        return tidied(
+            pl.concat(map(parquet.read_whole, files), how="diagonal_relaxed"), settings, on_cluster, files
+        )
+    return _of_table(read_table(path, settings, wanted), on_cluster, [path])
+
+
+def tidied(frame: Any, settings: FileSettings, on_cluster: bool, files: Sequence[Path] = ()) -> Dataset:
+    """A Polars frame, with its headers and text cleaned as a file's are."""
+    from gamkit.data.files import tidy
+
+    return _of_table(tidy(frame, settings), on_cluster, files)
+
+
+def _of_table(table: "Table", on_cluster: bool, files: Sequence[Path]) -> Dataset:
     frame = table.frame
     opener = partial(_open_frame, frame, on_cluster)
     return Dataset(

@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeVar
 
+import numpy as np
+
+from gamkit.arrays import Integers, Mask
 from gamkit.data.chunk import Chunk, joined, uniform
 from gamkit.data.threads import ordered_map
 
 Result = TypeVar("Result")
 Transform = Callable[[Chunk], Chunk]
+
+_SAMPLE_SEED = 2**40  # beyond any seed that a user can give, so samples are independent of splits
 
 
 class Source(ABC):
@@ -59,7 +64,8 @@ def partition_total(function: Callable[[Chunk], Result], partition: Chunk) -> Re
 
 
 def thinned(fraction: float, chunk: Chunk) -> Chunk:
-    return chunk if fraction >= 1 else chunk.where(uniform(chunk.rows, _SAMPLE_SEED) < fraction)
+    return chunk if fraction >= 1 else chunk.where(in_sample(fraction, chunk.rows))
 
 
-_SAMPLE_SEED = 2**40  # beyond any seed that a user can give, so samples are independent of splits
+def in_sample(fraction: float, rows: Integers) -> Mask:
+    return np.ones(len(rows), bool) if fraction >= 1 else uniform(rows, _SAMPLE_SEED) < fraction

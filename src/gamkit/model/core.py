@@ -109,6 +109,12 @@ class ModelCore:
     def edf(self) -> float:
         return float(self.fit.freedom.sum())
 
+    @cached_property
+    def reference_freedom(self) -> Floats:
+        """The diagonal of 2F - F², where F = I - V diag(S). Tests take their degrees of freedom from it."""
+        diagonal = self.fit.penalty + self.fit.floor
+        return np.asarray(1 - diagonal * self.fit.factor.squared(diagonal[None])[0])
+
     @property
     def residual_df(self) -> float:
         return max(self.n - self.edf, 1e-6)

@@ -100,6 +100,10 @@ class Observations:
     n_dropped: int
     profile: Profile | None  # of every variable, if that has been taken
 
+    def with_formula(self, formula: Formula) -> "Observations":
+        """For another model of the same variables, with its smoothness chosen afresh."""
+        return replace(self, specification=replace(self.specification, formula=formula, lam="auto"))
+
     def subset(self, keep: Transform) -> "Observations":
         return replace(self, source=self.source.transformed(keep), profile=None)
 

@@ -138,13 +138,15 @@ class Intervals:
 
     def __call__(self, chunk: Chunk) -> Floats:
         eta, se = self.predictor(chunk)
+        return self.around(eta, se, prior_weights(chunk))
+
+    def around(self, eta: Floats, se: Floats, weights: Floats) -> Floats:
         link, margin = self.family.link, normal_quantile(self.alpha) * se
         if self.on_link_scale:
             return np.array([eta, se, eta - margin, eta + margin])
         mean, mean_se = link.inverse(eta), link.slope(eta) * se
         if not self.for_observation:
             return np.array([mean, mean_se, link.inverse(eta - margin), link.inverse(eta + margin)])
-        weights = prior_weights(chunk)
         spread = np.sqrt(mean_se**2 + self.scale * self.family.variance(mean) / weights)
         limits = observation_interval(
             self.family, eta, se, spread, weights, self.scale, self.test_df, self.alpha

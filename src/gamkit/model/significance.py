@@ -29,15 +29,14 @@ class TermTest:
 
 def term_tests(model: ModelCore) -> dict[Block, TermTest]:
     fit = model.fit
-    diagonal = fit.penalty + fit.floor
-    # The diagonal of 2F - F², where F = I - V diag(S).
-    reference = 1 - diagonal * fit.factor.squared(diagonal[None])[0]
-    fixed = diagonal.copy()
+    fixed = fit.penalty + fit.floor
     for block, at in model.design.columns.items():
         if isinstance(block.term, RandomEffect):
             fixed[at] = 0
     return {
-        block: _test(model, block, np.arange(at.start, at.stop), float(reference[at].sum()), fixed)
+        block: _test(
+            model, block, np.arange(at.start, at.stop), float(model.reference_freedom[at].sum()), fixed
+        )
         for block, at in list(model.design.columns.items())[1:]
     }
 
@@ -138,8 +137,7 @@ def _tail_test(model: ModelCore, columns: Integers, fixed: Floats) -> tuple[floa
     head = Factor(Bordered(fit.gram.head, np.zeros(0)), diagonal[: columns[0]])
     statistic = float(fit.gram.tail @ values**2 - shared @ head.solve(shared)) / model.scale
     # The null weights are the eigenvalues of F², which is diagonal but for a matrix of low rank.
-    twice_less_square = 1 - diagonal * fit.factor.squared(diagonal[None])[0]
-    weights = (2 * fit.freedom - twice_less_square)[columns]
+    weights = (2 * fit.freedom - model.reference_freedom)[columns]
     return statistic, chi_square_sum_tail(statistic, weights, model.test_df) if weights.max() > 0 else 1.0
 
 
