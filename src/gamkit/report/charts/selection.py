@@ -1,0 +1,137 @@
+"""Which charts a run has, with their captions and file names."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from pathvalidate import sanitize_filename
+
+from gamkit.analysis.results import Analysis, LagAnalysis
+from gamkit.messages import Message, msg
+from gamkit.report.charts import Chart, checks, effects
+from gamkit.report.charts.plots import Plot, Scale
+
+FOLDER = "charts"
+_NAME_LENGTH = 60  # characters: short of Windows' 260 for a path, and of 255 bytes for a name
+_OVERVIEW_PANELS = 12  # a page's worth
+
+
+class _Choice(NamedTuple):
+    kind: str
+    subject: str | None
+    title: Message
+    plot: Plot
+
+
+def charts_of(run: Analysis | LagAnalysis) -> list[tuple[Chart, Plot]]:
+    lang, taken, charts = run.settings.lang, set[str](), []
+    if isinstance(run, LagAnalysis):
+        title = msg(
+            "Change in {target} with {exposure}, by lag", target=run.target, exposure=run.settings.exposure
+        )
+        choices = [_Choice("lags", None, title, effects.lag_intervals(run, lang))]
+    else:
+        choices = [
+            *_checks(run, lang),
+            *_terms(run, lang),
+            *(() if run.settings.minimal else _extras(run, lang)),
+        ]
+    for kind, subject, title, plot in choices:
+        name = _unused(kind if subject is None else f"{kind}_{subject}", taken)
+        charts.append((Chart(name, kind, subject, title, f"{FOLDER}/{name}.png"), plot))
+    return charts
+
+
+def _unused(wanted: str, taken: set[str]) -> str:
+    # Links cannot hold # or %, and macOS takes composed and decomposed letters for the same.
+    plain = "".join(c if c.isprintable() else "_" for c in re.sub("[#%]", "_", wanted[:_NAME_LENGTH]))
+    stem = sanitize_filename(plain, "_", "universal")
+    for number in count(1):
+        name = stem if number == 1 else f"{stem}_{number}"
+        if (key := unicodedata.normalize("NFC", name.upper().casefold())) not in taken:
+            break
+    taken.add(key)
+    return name
+
+
+def _checks(analysis: Analysis, lang: str) -> Iterator[_Choice]:
+    titles = {checks.fit_vs_true: msg("Predicted against observed values")}
+    if analysis.fitted.roc is not None:
+        titles = {
+            checks.fit_vs_true: msg("Calibration: observed share against predicted probability"),
+            checks.roc: msg("ROC curve"),
+            checks.prob_curve: msg("Predicted probabilities and outcomes"),
+        }
+    titles |= {
+        checks.resid_hist: msg("Histogram of the residuals"),
+        checks.resid_qq: msg("Normal Q–Q plot of the residuals"),
+        checks.resid_acf: msg("Autocorrelation of the residuals"),
+        checks.resid_pacf: msg("Partial autocorrelation of the residuals"),
+    }
+    for plot, title in titles.items():
+        yield _Choice(plot.__name__, None, title, plot(analysis, lang))
+
+
+def _terms(analysis: Analysis, lang: str) -> Iterator[_Choice]:
+    mean = effects.mean_label(analysis.target, analysis.event).render(lang)
+    for feature in analysis.features:
+        title = msg(
+            "Partial dependence of {target} on {feature}", target=analysis.target, feature=feature.name
+        )
+        note = "" if feature.kind == "categorical" else _thinned(analysis, lang)
+        yield _Choice("pd", feature.name, title, effects.dependence(feature, Scale(mean), note, lang))
+    for surface in analysis.surfaces:
+        titles = {
+            "contour": msg(
+                "Contours of {target} over {x} and {y}", target=analysis.target, x=surface.x, y=surface.y
+            ),
+            "surface": msg(
+                "Surface of {target} over {x} and {y}", target=analysis.target, x=surface.x, y=surface.y
+            ),
+        }
+        for kind, title in titles.items():
+            yield _Choice(kind, surface.term, title, effects.surface(surface, kind, mean, lang))
+    for table in analysis.random_effects.partition_by("term", maintain_order=True):
+        term = table["term"][0]
+        title = msg("Random effects of {term}, ranked", term=term)
+        yield _Choice("random", term, title, effects.random_effect(term, table, lang))
+    if found := analysis.threshold:
+        scale = effects.measure_scale(analysis.measure, analysis.target, lang)
+        title = msg("Two-piece linear effect of {feature}", feature=found.feature)
+        yield _Choice(
+            "threshold", found.feature, title, effects.threshold(found, analysis.features, scale, lang)
+        )
+
+
+def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
+    scale, features = effects.measure_scale(analysis.measure, analysis.target, lang), analysis.features
+    for feature in features:
+        title = msg("Effect of {feature} against its reference value", feature=feature.name)
+        note = "" if feature.kind == "categorical" else _thinned(analysis, lang)
+        yield _Choice("effect", feature.name, title, effects.effect(feature, scale, note, lang))
+        if feature.difference is not None:
+            title = msg(
+                "Differences between levels of {factor}, along {feature}",
+                factor=feature.by,
+                feature=feature.name,
+            )
+            yield _Choice("difference", feature.name, title, effects.difference(feature, scale, lang))
+    if len(analysis.parametric_effects):
+        title = msg("Effects of the linear and categorical terms")
+        yield _Choice("forest", None, title, effects.forest(analysis.parametric_effects, scale, lang))
+    for start in range(0, len(features), _OVERVIEW_PANELS):
+        title = msg("Overview of the effects, continued") if start else msg("Overview of the effects")
+        yield _Choice(
+            "overview", None, title, effects.overview(features[start : start + _OVERVIEW_PANELS], scale, lang)
+        )
+
+
+def _thinned(analysis: Analysis, lang: str) -> str:
+    shown = len(analysis.features[0].observed)
+    return (
+        msg("Distribution from a sample of {count:,} rows", count=shown).render(lang)
+        if shown < analysis.model.n
+        else ""
+    )
