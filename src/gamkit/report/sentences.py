@@ -1,6 +1,6 @@
 """Findings in words. They speak of association, and claim nothing that is not significant and reliable."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -34,7 +34,7 @@ def finding_sentence(finding: Finding, analysis: Analysis) -> Message:
     sentences = [_verdict(finding, term, analysis)]
     if finding.matters:
         sentences += _details(finding, term, analysis)
-    return joined([*sentences, *_qualifications(finding, term, analysis)])
+    return joined(*sentences, *_qualifications(finding, term, analysis))
 
 
 def threshold_sentence(analysis: Analysis) -> Message:
@@ -59,8 +59,8 @@ def threshold_sentence(analysis: Analysis) -> Message:
             **values,
         )
     return msg(
-        "The slope of the association between {feature} and {target} changed significantly ({p}, allowing for "
-        "the search), with an estimated breakpoint at {at}. On the link scale, the slope per {unit} was "
+        "The slope of the association between {feature} and {target} changed significantly ({p}, allowing "
+        "for the search), with an estimated breakpoint at {at}. On the link scale, the slope per {unit} was "
         "{below} below the breakpoint and {above} above it.",
         at=_bracketed(places(analysis, found.feature, [found.breakpoint, *found.interval]), found.alpha),
         unit=_unit(analysis, found.feature),
@@ -70,8 +70,9 @@ def threshold_sentence(analysis: Analysis) -> Message:
     )
 
 
-def joined(sentences: Iterable[Message]) -> Message:
-    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), sentences)
+def joined(*sentences: Message | None) -> Message:
+    present = filter(None, sentences)
+    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), present)
 
 
 def listed(items: Sequence[object]) -> object:

@@ -13,3 +13,13 @@ if TYPE_CHECKING:
 
 def write_reports(analysis: Analysis, charts: Sequence[Chart], folder: Path) -> None:
     """Write report.html and report.docx in the run's language. The charts' files must be in `folder`."""
+    # Loaded here, so that the terminal can have `digits` without the renderers' libraries.
+    from gamkit.report.document.facts import Facts
+    from gamkit.report.document.outline import compose, title
+    from gamkit.report.document.rendering import write_html, write_word
+
+    facts = Facts(analysis, charts, folder)
+    document = compose(facts)
+    heading = document.plain(title(facts))
+    write_html(document, heading, folder / "report.html")
+    write_word(document, heading, folder / "report.docx")

@@ -1,0 +1,7 @@
+<w:settings xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+  xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math">
+  <w:characterSpacingControl w:val="compressPunctuation"/>
+  <w:compat><w:compatSetting w:name="compatibilityMode" w:uri="http://schemas.microsoft.com/office/word" w:val="15"/></w:compat>
+  <m:mathPr><m:mathFont m:val="Cambria Math"/><m:dispDef/></m:mathPr>
+  <w:themeFontLang w:val="en-GB" w:eastAsia="zh-CN"/>
+</w:settings>

@@ -1,0 +1,128 @@
+"""Puts blocks into one language, numbering them and the works that they cite, for either renderer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from string import Formatter
+from typing import Literal
+
+from gamkit.messages import Message, catalogue, msg
+from gamkit.report.document.blocks import Block, Equation, Figure, Heading, Paragraph, Table, Work
+from gamkit.report.document.notation import Math
+
+# XML forbids most of these, and the marks of direction would reorder the sentence around a name.
+_VISIBLE = (
+    {code: 0x2400 + code for code in range(0x20)}
+    | dict.fromkeys(map(ord, "\t\n\r"), 0x20)
+    | dict.fromkeys((*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)), 0xFFFD)
+    | dict.fromkeys((*range(0xD800, 0xE000), 0xFFFE, 0xFFFF), 0xFFFD)
+)
+_P_CLAUSE = re.compile(r"p( [<=] \S+)")
+
+
+@dataclass(frozen=True)
+class Span:
+    """Citations and links lead to their `anchor`."""
+
+    kind: Literal["text", "italic", "math", "citation", "link"]
+    text: str = ""
+    math: Math | None = None
+    anchor: str = ""
+
+
+class Document:
+    def __init__(self, lang: str) -> None:
+        self.lang = lang
+        self.blocks: list[Block] = []
+        self.works: list[Work] = []  # in the order of their first citation
+        self.symbols: set[Math] = set()
+        self.numbers: dict[Block, str] = {}
+        self._counts: Counter[type] = Counter()
+        self._section = self._subsection = 0
+
+    def extend(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            self.blocks.append(block)
+            if isinstance(block, Heading):
+                self._number_heading(block)
+            elif isinstance(block, Paragraph):
+                self._record(block.text)
+            else:
+                self._counts[type(block)] += 1
+                self.numbers[block] = str(self._counts[type(block)])
+                self._record(block.math if isinstance(block, Equation) else block.caption)
+
+    def anchor(self, target: Block | Work) -> str:
+        number = self.works.index(target) + 1 if isinstance(target, Work) else self.numbers[target]
+        return f"{type(target).__name__.lower()}{number}"
+
+    def label(self, block: Block) -> str:
+        number = self.numbers[block]
+        if isinstance(block, Table):
+            label = msg("Table {number}", number=number)
+        elif isinstance(block, Figure):
+            label = msg("Figure {number}", number=number)
+        else:
+            label = msg("Eq. ({number})", number=number)
+        return _unbroken(label.render(self.lang))
+
+    def spans(self, text: object) -> list[Span]:
+        spans = []
+        for is_text, pieces in groupby(self._pieces(text), lambda piece: isinstance(piece, str)):
+            if is_text:
+                spans.append(Span("text", "".join(map(str, pieces)).translate(_VISIBLE)))
+            else:
+                spans += map(self._span, pieces)
+        return spans
+
+    def plain(self, text: object) -> str:
+        return "".join(span.text for span in self.spans(text))
+
+    def _number_heading(self, heading: Heading) -> None:
+        if heading.numbered and heading.level == 1:
+            self._section, self._subsection = self._section + 1, 0
+            self.numbers[heading] = str(self._section)
+        elif heading.numbered:
+            self._subsection += 1
+            self.numbers[heading] = f"{self._section}.{self._subsection}"
+
+    def _record(self, text: object) -> None:
+        for piece in self._pieces(text):
+            if isinstance(piece, Math):
+                self.symbols.update(piece.symbols())
+            elif isinstance(piece, Work) and piece not in self.works:
+                self.works.append(piece)
+
+    def _pieces(self, value: object, style: str = "") -> Iterator[object]:
+        """As `Message.render`, but what is not text comes through whole."""
+        if isinstance(value, Message):
+            translations = {} if self.lang == "en" else catalogue(self.lang)
+            template = translations.get(value.template, value.template)
+            for literal, name, own_style, _ in Formatter().parse(template):
+                yield literal
+                if name == "p" and (clause := _P_CLAUSE.fullmatch(str(value.values[name]))):
+                    yield from (Span("italic", "p"), _unbroken(clause[1]))
+                elif name:
+                    yield from self._pieces(value.values[name], own_style or "")
+        elif isinstance(value, list | tuple):
+            for index, item in enumerate(value):
+                yield msg(", ").render(self.lang) if index else ""
+                yield from self._pieces(item)
+        else:
+            yield value if isinstance(value, Span | Math | Work | Block) else format(value, style)
+
+    def _span(self, piece: object) -> Span:
+        if isinstance(piece, Math):
+            return Span("math", math=piece)
+        if isinstance(piece, Work):
+            return Span("citation", f"[{self.works.index(piece) + 1}]", anchor=self.anchor(piece))
+        if isinstance(piece, Block):
+            return Span("link", self.label(piece), anchor=self.anchor(piece))
+        assert isinstance(piece, Span)
+        return piece
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
