@@ -1,0 +1,54 @@
+"""Puts the pages together behind the guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from gamkit.errors import GamkitError
+from gamkit.messages import msg
+from gamkit.web import data_pages, run_pages
+from gamkit.web.guard import Guard, TooLargeError
+from gamkit.web.rendering import page
+from gamkit.web.workspace import Workspace, remove
+
+
+def create_app(workspace: Workspace, token: str, lang: str) -> Guard:
+    app = FastAPI(
+        openapi_url=None,  # which also turns off the API's documentation pages
+        redirect_slashes=False,
+        lifespan=_lifespan,
+        exception_handlers={HTTPException: _not_found, GamkitError: _refused, Exception: _failed},
+    )
+    app.add_exception_handler(TooLargeError, data_pages.too_large)
+    app.state.workspace, app.state.drafts = workspace, {}
+    app.include_router(data_pages.router)
+    app.include_router(run_pages.router)
+    app.mount("/static", StaticFiles(packages=[("gamkit.web", "static")]))
+    return Guard(app, token, lang)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        for draft in list(app.state.drafts.values()):
+            if draft.job:
+                draft.job.cancel()
+        remove(app.state.workspace.folder)
+
+
+async def _not_found(request: Request, error: HTTPException) -> Response:
+    return page(request, "problem.html", error.status_code, problem=msg("There is no such page or file."))
+
+
+async def _refused(request: Request, error: GamkitError) -> Response:
+    return page(request, "problem.html", 422, problem=error.message)
+
+
+async def _failed(request: Request, _: Exception) -> Response:
+    problem = msg("Something went wrong. The window in which gamkit is running has the details.")
+    return page(request, "problem.html", 500, problem=problem)

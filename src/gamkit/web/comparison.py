@@ -1,0 +1,61 @@
+"""Sets runs side by side, and says when their figures cannot be compared."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gamkit.messages import Message, msg
+from gamkit.report.document.digits import MISSING
+from gamkit.web.runs import SavedRun
+
+_UNHELPFUL = ("input_sha256", "lam_used", "features")
+_ALWAYS = ("input", "target", "formula", "family")
+
+
+@dataclass(frozen=True)
+class Line:
+    description: str
+    values: list[str]
+
+    @property
+    def differs(self) -> bool:
+        return len(set(self.values)) > 1
+
+
+def setting_lines(runs: Sequence[SavedRun]) -> list[Line]:
+    """What was fitted, and any other setting in which the runs differ."""
+    lines = {
+        name: Line(description, [run.value(name).text or MISSING for run in runs])
+        for name, description in _described(runs, "Parameters").items()
+        if name not in _UNHELPFUL
+    }
+    return [line for name, line in lines.items() if name in _ALWAYS or line.differs]
+
+
+def figure_lines(runs: Sequence[SavedRun]) -> list[Line]:
+    return [
+        Line(description, [run.value(name).rounded for run in runs])
+        for name, description in _described(runs, "Estimation").items()
+    ]
+
+
+def cautions(runs: Sequence[SavedRun]) -> Iterator[Message]:
+    def differ(name: str) -> bool:
+        return len({run.value(name).text for run in runs}) > 1
+
+    if differ("target"):
+        yield msg("These runs explain different targets, so their figures cannot be compared.")
+    if len({run.rows_used for run in runs}) > 1:
+        yield msg(
+            "These runs were not fitted and tested on the same rows, so their figures cannot be compared."
+        )
+    if differ("family"):
+        yield msg(
+            "The families differ. Deviance cannot be compared across families, "
+            "nor AIC between a family for counts and one for measurements."
+        )
+    if differ("weights"):
+        yield msg("The weights differ, so AIC and deviance cannot be compared.")
+
+
+def _described(runs: Sequence[SavedRun], sheet: str) -> dict[str, str]:
+    return {row["name"].text: row["description"].text for run in runs for row in run.sheets[sheet]}

@@ -1,0 +1,55 @@
+"""A data file with what has been entered for it. Drafts last as long as the server; runs last longer."""
+
+import threading
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from gamkit.analysis.preview import Preview, preview
+from gamkit.errors import GamkitError
+from gamkit.web import form
+from gamkit.web.jobs import Job
+from gamkit.web.workspace import Workspace
+
+cached_preview = lru_cache(maxsize=16)(preview)
+
+
+@dataclass
+class Draft:
+    data: Path
+    entries: form.Entries = field(default_factory=dict)
+    job: Job | None = None
+    _refusals: list[GamkitError] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def running(self) -> bool:
+        return bool(self.job and self.job.running)
+
+    @property
+    def cancelled(self) -> bool:
+        return bool(self.job and not (self.job.running or self.job.run or self.job.error))
+
+    @property
+    def errors(self) -> list[GamkitError]:
+        return [self.job.error] if self.job and self.job.error else self._refusals
+
+    def preview(self) -> Preview:
+        return cached_preview(self.data, form.file_settings(self.entries))
+
+    def keep(self, entries: form.Entries) -> None:
+        """Errors stay for as long as the entries that caused them, as through a change of language."""
+        if entries != self.entries and not self.running:
+            self.entries, self.job, self._refusals = entries, None, []
+
+    def start(self, entries: form.Entries, lang: str, workspace: Workspace) -> None:
+        with self._lock:  # a double click starts one fit
+            if self.running:
+                return
+            self.entries, self.job, self._refusals = entries, None, form.field_errors(entries)
+            if self._refusals:
+                return
+            try:
+                self.job = Job(self.data, form.settings_from(entries, self.preview(), lang), workspace)
+            except GamkitError as error:
+                self._refusals = [error]

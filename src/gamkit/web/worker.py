@@ -1,0 +1,68 @@
+"""The process in which one fit runs. It reports each stage, and last of all how the fit ended."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import gamkit
+from gamkit.errors import GamkitError
+from gamkit.messages import Message, msg
+from gamkit.progress import listening
+from gamkit.report.charts.painters import painters_waiting
+from gamkit.settings import Settings
+
+
+@dataclass(frozen=True)
+class Ended:
+    error: GamkitError | None = None
+
+
+def work(data: Path, settings: Settings, out: Path, server: Connection) -> None:
+    if sys.platform != "win32":
+        os.setsid()  # so that it can be killed together with any processes that it starts
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then stops this
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    report = _one_at_a_time(server.send)
+    try:
+        with listening(report), painters_waiting():
+            gamkit.analyze(data, settings).write(out)
+    except GamkitError as error:
+        report(Ended(error))
+    except MemoryError:
+        report(Ended(GamkitError(msg("There is not enough memory. Use fewer rows, features or B-splines."))))
+    else:
+        report(Ended())
+
+
+def kill_with_children(pid: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for an ended group
+            os.killpg(pid, signal.SIGKILL)
+
+
+def _end_with_server() -> None:
+    """Even a server that is killed leaves no fit running."""
+    if server := multiprocessing.parent_process():
+        server.join()
+        kill_with_children(os.getpid())
+
+
+def _one_at_a_time(send: Callable[[object], None]) -> Callable[[Message | Ended], None]:
+    """Stages may be announced from several threads."""
+    lock = threading.Lock()
+
+    def report(event: Message | Ended) -> None:
+        with lock:
+            send(event)
+
+    return report
