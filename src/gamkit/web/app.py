@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 
 from gamkit.errors import GamkitError
@@ -23,6 +24,7 @@ def create_app(workspace: Workspace, token: str, lang: str) -> Guard:
         exception_handlers={HTTPException: _not_found, GamkitError: _refused, Exception: _failed},
     )
     app.add_exception_handler(TooLargeError, data_pages.too_large)
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))  # an abandoned upload
     app.state.workspace, app.state.drafts = workspace, {}
     app.include_router(data_pages.router)
     app.include_router(run_pages.router)

@@ -14,27 +14,27 @@ _ALWAYS = ("input", "target", "formula", "family")
 @dataclass(frozen=True)
 class Line:
     description: str
-    values: list[str]
+    values: Sequence[str | Message]
 
     @property
     def differs(self) -> bool:
-        return len(set(self.values)) > 1
+        return any(value != self.values[0] for value in self.values)
 
 
-def setting_lines(runs: Sequence[SavedRun]) -> list[Line]:
+def setting_lines(runs: Sequence[SavedRun], lang: str) -> list[Line]:
     """What was fitted, and any other setting in which the runs differ."""
     lines = {
         name: Line(description, [run.value(name).text or MISSING for run in runs])
-        for name, description in _described(runs, "Parameters").items()
+        for name, description in _described(runs, "Parameters", lang).items()
         if name not in _UNHELPFUL
     }
     return [line for name, line in lines.items() if name in _ALWAYS or line.differs]
 
 
-def figure_lines(runs: Sequence[SavedRun]) -> list[Line]:
+def figure_lines(runs: Sequence[SavedRun], lang: str) -> list[Line]:
     return [
         Line(description, [run.value(name).rounded for run in runs])
-        for name, description in _described(runs, "Estimation").items()
+        for name, description in _described(runs, "Estimation", lang).items()
     ]
 
 
@@ -57,5 +57,7 @@ def cautions(runs: Sequence[SavedRun]) -> Iterator[Message]:
         yield msg("The weights differ, so AIC and deviance cannot be compared.")
 
 
-def _described(runs: Sequence[SavedRun], sheet: str) -> dict[str, str]:
-    return {row["name"].text: row["description"].text for run in runs for row in run.sheets[sheet]}
+def _described(runs: Sequence[SavedRun], sheet: str, lang: str) -> dict[str, str]:
+    """In the page's language, where some run was written in it."""
+    ordered = sorted(runs, key=lambda run: getattr(run.settings, "lang", None) == lang)
+    return {row["name"].text: row["description"].text for run in ordered for row in run.sheets[sheet]}

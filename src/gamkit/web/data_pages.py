@@ -88,9 +88,10 @@ def model_form(request: Request, key: str, draft: KnownDraft) -> Response:
     except GamkitError as error:
         data, errors = None, [error]
     problems = [column.problem for column in data.columns if column.problem] if data else []
-    # A column's problem is already shown beside it; an error that names no setting goes above the form.
+    # A column's problem is already shown beside it; an error in nothing entered goes above the form.
+    fields = {*form.OPTIONS, "data"} - (set() if draft.entries.get("formula") else {"formula"})
     placed = {
-        error.field if error.field in (*form.OPTIONS, "data") else "run": error.message
+        error.field if error.field in fields else "run": error.message
         for error in errors
         if all(error.message != problem.message for problem in problems)
     }

@@ -18,7 +18,10 @@ LEFT_OUT = "out"
 OPTIONS = Settings.options()
 BY_COLUMN = ("target", "features", "categorical", "linear")  # chosen in the table of columns
 READING = tuple(name for name in FileSettings.options() if name != "lang")
-ADVANCED = tuple(name for name in OPTIONS if name not in (*BY_COLUMN, *READING, "family"))
+ADVANCED = sorted(
+    (name for name in OPTIONS if name not in (*BY_COLUMN, *READING, "family")),
+    key=lambda name: OPTIONS[name].kind == "flag",
+)
 
 
 def key_of(column: str) -> str:
@@ -108,16 +111,16 @@ def _text(name: str, value: Any) -> str:
 def _column_options(entries: Entries, data: Preview, taken: set[str]) -> dict[str, list[str]]:
     """Only what differs from the defaults, so that an untouched form is exactly the plain command."""
     free = [column for column in data.columns if column.name not in taken]
-    roles = {column: role for column in free if (role := role_of(column, entries)) != LEFT_OUT}
+    used = [column for column in free if role_of(column, entries) != LEFT_OUT]
     options = {
-        role: [column.name for column, own in roles.items() if own == role != column.roles[0]]
+        role: [column.name for column in used if role_of(column, entries) == role != column.roles[0]]
         for role in ("categorical", "linear")
     }
-    if list(roles) == [column for column in free if column.default_role]:
+    if used == [column for column in free if column.default_role]:
         return options
-    if not roles:
+    if not used:
         raise GamkitError(msg("Every column is left out. Choose at least one feature."), "features")
-    return options | {"features": [column.name for column in roles]}
+    return options | {"features": [column.name for column in used]}
 
 
 def _taken(values: Mapping[str, Any], data: Preview) -> set[str]:

@@ -109,6 +109,6 @@ def compare(request: Request) -> Response:
         "compare.html",
         runs=runs,
         cautions=list(comparison.cautions(runs)),
-        settings=comparison.setting_lines(runs),
-        figures=comparison.figure_lines(runs),
+        settings=comparison.setting_lines(runs, request.scope["lang"]),
+        figures=comparison.figure_lines(runs, request.scope["lang"]),
     )

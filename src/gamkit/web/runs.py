@@ -41,12 +41,14 @@ class Cell:
 
     @property
     def is_true(self) -> bool:
-        return self.text.lower() == "true"
+        return self.text == "true"
 
     @property
-    def rounded(self) -> str:
-        if self.number is None or self.text.isalpha():
-            return self.text or digits.MISSING
+    def rounded(self) -> str | Message:
+        if self.text in ("true", "false"):
+            return msg("Yes") if self.is_true else msg("No")
+        if self.number is None or ":" in self.text:  # a date has a number too
+            return self.text.removesuffix(" 00:00:00") or digits.MISSING
         return digits.count(self.number)
 
 
@@ -69,8 +71,18 @@ class SavedRun:
     def value(self, name: str) -> Cell:
         return self.entries[name]["value"] if name in self.entries else Cell()
 
+    @property
+    def alpha(self) -> float:
+        return self.value("alpha").number or Settings.alpha
+
     def p_value(self, cell: Cell) -> str:
-        return digits.p_value(cell.number, self.value("alpha").number or Settings.alpha)
+        return digits.p_value(cell.number, self.alpha)
+
+    @property
+    def found_threshold(self) -> bool:
+        values = {row["name"].text: row["value"] for row in self.sheets["Threshold"]}
+        p_value = values.get("p_value", Cell()).number
+        return values.get("reliable", Cell()).is_true and p_value is not None and p_value < self.alpha
 
     @property
     def settings(self) -> Settings | LagSettings | None:
@@ -112,8 +124,8 @@ def run_folders(results: Path) -> dict[str, Path]:
     """Newest first. Hidden folders are unfinished work, and links may lead anywhere."""
     found = []
     for folder in results.glob("[!.]*"):
-        with suppress(OSError):  # such as another user's folder
-            if folder.name.isprintable() and (book := file_in(folder, WORKBOOK)):
+        with suppress(OSError, UnicodeError):  # another user's folder, or a name that no page can hold
+            if folder.name.encode() and (book := file_in(folder, WORKBOOK)):
                 found.append((book.stat().st_mtime, folder))
     return {folder.name: folder for _, folder in sorted(found, reverse=True)}
 

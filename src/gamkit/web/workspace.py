@@ -40,7 +40,7 @@ class Workspace:
     def new_file(self, name: str) -> Path:
         """Where to keep a file that the browser calls `name`."""
         given = PureWindowsPath(name)  # which splits at both kinds of slash
-        stem = sanitize_filename(given.stem, max_len=_NAME_BYTES) or "data"
+        stem = sanitize_filename(given.stem.strip(". "), max_len=_NAME_BYTES) or "data"
         return self.new_folder() / sanitize_filename(stem + given.suffix[:20])
 
     def publish(self, finished: Path) -> Path:
