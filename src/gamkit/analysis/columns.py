@@ -35,6 +35,7 @@ Role: TypeAlias = Literal["smooth", "linear", "categorical"]
 
 _SURVEYED_ROWS = 200_000
 _FEW_VALUES = 4
+_COUNTER = msg("it counts or identifies the rows")
 _IDENTIFIER_NAME = re.compile(
     r"(.*[ _.-])?(id|index|no\.?)|row ?(names?|number|num)?|obs|unnamed.*|__index_level_\d+__|.*(编号|序号|号码|学号|工号|住院号)"
 )
@@ -93,7 +94,7 @@ def _suggestion(name: str, values: Values, kind: Kind, rows: Integers, n_rows: i
                 ),
             )
     elif kind == "number" and distinct == count > _FEW_VALUES and _counts_rows(name, values, rows, n_rows):
-        return Suggestion(role, msg("it counts or identifies the rows"))
+        return Suggestion(role, _COUNTER)
     return Suggestion(role)
 
 
@@ -103,9 +104,11 @@ def _counts_rows(name: str, values: Floats, rows: Integers, n_rows: int) -> bool
         return False
     in_step = values[0] - rows[0] in (0, 1) and not np.ptp(values - rows)
     shuffled = n_rows >= 20 and values.min() in (0, 1) and np.ptp(values) == n_rows - 1 == len(values) - 1
-    return bool(
-        in_step or shuffled or _IDENTIFIER_NAME.fullmatch(folded(name)) or re.search("[a-z](ID|Id)$", name)
-    )
+    return bool(in_step or shuffled or _named_as_identifier(name))
+
+
+def _named_as_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.fullmatch(folded(name)) or re.search("[a-z](ID|Id)$", name))
 
 
 def specification(settings: Settings, dataset: Dataset) -> tuple[Specification, list[Note]]:
@@ -169,11 +172,17 @@ def _roles(
     )
     found = suggestions(dataset, candidates) if candidates else {}
     kinds = dataset.open(candidates).kinds if candidates else {}
+    if all(suggestion.left_out for suggestion in found.values()):
+        # Beside nothing but the target, a column that counts the rows is its time axis.
+        chosen += [
+            name for name, own in found.items() if own.left_out == _COUNTER and not _named_as_identifier(name)
+        ]
     roles: dict[str, tuple[Role, bool]] = {}
     notes = []
     for name, suggestion in found.items():
         text = kinds[name] == "labels"
-        if name not in named["categorical"]:
+        # Numbers with stray words must not slip out as if they were identifiers.
+        if name not in named["categorical"] and not (suggestion.left_out and _named_as_identifier(name)):
             dataset.refuse_problems([name])
         if suggestion.left_out and name not in chosen:
             message = msg("'{column}' was left out: {reason}.", column=name, reason=suggestion.left_out)
@@ -197,10 +206,12 @@ def _roles(
                 )
                 notes.append(Note("type", message))
     if not roles:
-        reasons = [note.message for note in notes[:3]]
         message = msg(
-            "No column is left to explain the target. Name the features with --features. {reasons}",
-            reasons=reasons,
+            "No column is left to explain the target: {reasons}. Name the features with --features.",
+            reasons=[
+                msg("{column} ({reason})", column=name, reason=own.left_out) for name, own in found.items()
+            ][:4]
+            or msg("there is no other column"),
         )
         raise GamkitError(message, "features")
     return roles, [*notes, *_role_notes(roles)]

@@ -118,15 +118,6 @@ def _days(chunk: Chunk, time: str, kind: Kind) -> Floats:
     """Whole days from the first."""
     values = numbers(Column(time), chunk)
     require_finite(Column(time), values, chunk)
-    if kind == "number" and np.nanmin(values) > 1e7 and not np.nansum(values % 1):
-        # 20240131 and 20240201 are neighbours.
-        dates = (
-            pl.Series(values, nan_to_null=True)
-            .cast(pl.Int64)
-            .cast(pl.String)
-            .str.to_date("%Y%m%d", strict=False)
-        )
-        values = values if dates.null_count() > np.isnan(values).sum() else dates.cast(pl.Float64).to_numpy()
     days = np.floor(values) if kind == "datetime" else values
     days = days - np.nanmin(days)
     if (between := np.abs(days - np.rint(days)) > 1e-6).any():

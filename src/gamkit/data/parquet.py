@@ -68,11 +68,25 @@ def read_slice(file: Path, columns: Sequence[str], start: int, length: int, firs
     return read_frame(frame, columns, first_row)[0]
 
 
+def _require_alike(first: Path, file: Path, columns: Sequence[str]) -> None:
+    schemas = [empty_frame(each).schema for each in (first, file)]
+    for name in columns:
+        kinds = {name in own and (own[name].is_numeric(), own[name].is_temporal()) for own in schemas}
+        if len(kinds) > 1:
+            message = msg(
+                "'{column}' in {path} is missing, or is of another type than in the first file.",
+                column=name,
+                path=str(file),
+            )
+            raise GamkitError(message, "data")
+
+
 def slices(files: Sequence[Path], columns: Sequence[str]) -> list[tuple[Path, Sequence[str], int, int, int]]:
     """The arguments of `read_slice` for each partition."""
     size = CHUNK_ROWS * max(1, _PARTITION_CELLS // (CHUNK_ROWS * max(len(columns), 4)))
     found, before = [], 0
     for file in files:
+        _require_alike(files[0], file, columns)
         count = row_count(file)
         found += [(file, columns, start, size, before + start) for start in range(0, max(count, 1), size)]
         before += count

@@ -28,6 +28,9 @@ class Bordered:
     def __add__(self, other: "Bordered") -> "Bordered":
         return Bordered(self.columns + other.columns, self.tail + other.tail)
 
+    def scaled(self, factor: float) -> "Bordered":
+        return self if factor == 1 else Bordered(factor * self.columns, factor * self.tail)
+
     def __matmul__(self, vector: Floats) -> Floats:
         if not len(self.tail):
             return self.columns @ vector

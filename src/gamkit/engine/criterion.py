@@ -106,20 +106,32 @@ class Criterion:
         hessian.ravel()[:: len(gradient) + 1] += gradient
         return gradient / 2, hessian / 2, freedom
 
-    def shape_derivatives(self, point: Point) -> tuple[Floats, Floats]:
-        """The gradient and an approximate Hessian in the shape, with the coefficients following it."""
+    def distance(self, point: Point) -> float:
+        """The step to the point in the linear predictor, as a weighted root mean square."""
+        return math.sqrt(abs(point.movement / self.stats.gram.columns[0, 0]))
+
+    def weight_slopes(self, point: Point) -> Floats:
+        """How fast each shape parameter changes the logarithm of a typical weight."""
+        assert self.stats.shape is not None
+        diagonal = point.penalty + self.problem.prior + self.floor
+        return self.stats.shape.trace_slopes / float(np.sum(1 - point.factor.inverse.diagonal() * diagonal))
+
+    def shape_derivatives(self, point: Point, rescaling: Floats) -> tuple[Floats, Floats]:
+        """The gradient and an approximate Hessian in the shape.
+
+        The coefficients follow it, and every log lam moves with it at the rates in `rescaling`.
+        """
         shape, scale = self.stats.shape, point.scale
         assert shape is not None
-        follow = point.factor.solve(shape.score_slopes)
+        pulled = point.penalty * point.coefficients
         moved = shape.score_slopes @ (point.coefficients - self.coefficients) / scale
         gradient = shape.gradient - moved + shape.trace_slopes / 2
         if self._tilt is not None:
-            gradient += follow @ self._tilt / 2
-        hessian = shape.hessian - follow @ shape.score_slopes.T / scale
-        if self.family.estimates_scale:
-            rest = (point.penalised_deviance - self.stats.deviance) / (2 * scale)
-            gradient[-1] -= rest + self.n_free / 2
-            hessian[-1, -1] += rest
-            hessian[-1, :-1] += moved[:-1]
-            hessian[:-1, -1] += moved[:-1]
-        return gradient, hessian
+            gradient += point.factor.solve(shape.score_slopes) @ self._tilt / 2
+        if rescaling.any():
+            gradient += rescaling * self.derivatives(point)[0].sum()
+        of_scale = np.eye(len(gradient))[-1] * self.family.estimates_scale
+        gradient -= of_scale * ((point.penalised_deviance - self.stats.deviance) / scale + self.n_free) / 2
+        pulls, rates = shape.score_slopes - rescaling[:, None] * pulled, rescaling - of_scale
+        hessian = shape.hessian - point.factor.solve(pulls) @ pulls.T / scale
+        return gradient, hessian + np.outer(rates, rates) * (pulled @ point.coefficients) / (2 * scale)

@@ -66,7 +66,7 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
     _require_rows(design, n_rows)
     prior = np.full(design.size, 0.0 if gaussian else PRIOR * min(1, first.gram.columns[0, 0] / n_rows))
     problem = Problem(penalties, prior, n_rows, 1e-26 * abs(first.deviance) + 1e-300)
-    log_lam = starting_log_lam(first.gram, penalties) if lam is None else _log_of(lam, len(penalties))
+    log_lam = starting_log_lam(first.gram, penalties, n_rows) if lam is None else _log_of(lam, len(penalties))
     start = Estimate(np.zeros(design.size), log_lam, family)
     choose = lam is None and len(penalties) > 0
     total_squares = first.totals.squared_residual - first.totals.residual**2 / first.totals.weight
@@ -133,14 +133,16 @@ def _identified(passes: Passes, raw: Stats, select: bool) -> tuple[Design, Stats
 def _require_rows(design: Design, n_rows: int) -> None:
     unpenalised = int((~design.penalties.any(axis=0)).sum())
     if n_rows <= unpenalised + 1:
-        needed = unpenalised + sum(len(block.aliased) for block in design.blocks) + 2
-        message = msg(
-            "This model needs at least {needed:,} complete rows to fit, but has {count:,}. "
-            "Use fewer features, or more rows.",
-            needed=needed,
-            count=n_rows,
-        )
-        raise GamkitError(message, "features")
+        raise too_few_rows(unpenalised + sum(len(block.aliased) for block in design.blocks) + 2, n_rows)
+
+
+def too_few_rows(needed: int, count: int) -> GamkitError:
+    message = msg(
+        "This model needs at least {needed:,} complete rows to fit, but has {count:,}. Use fewer features, or more rows.",
+        needed=needed,
+        count=count,
+    )
+    return GamkitError(message, "features")
 
 
 def _log_of(lam: Floats, count: int) -> Floats:
@@ -163,7 +165,8 @@ def _iterated(
         size = int(np.clip(n_rows / 12, 8_000, 100_000))
         prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
         rough = replace(problem, prior=prior, n_rows=size)
-        start, _ = solve(rough, partial(passes.sampled(size / n_rows), design), start, None, choose, 0.5)
-        stats = None
+        found, _ = solve(rough, partial(passes.sampled(size / n_rows), design), start, None, choose, 0.5)
+        # Not its smoothing parameters: a sample finds a faint curve straight, and a search would stay there.
+        start, stats = found._replace(log_lam=np.minimum(found.log_lam, start.log_lam)), None
     tolerance = float(np.clip(n_rows / 1000, 1, 1000)) * 1e-5
     return solve(problem, partial(passes, design), start, stats, choose, tolerance)

@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from gamkit.arrays import Floats
 from gamkit.engine.criterion import Criterion, Point
 
-_LONGEST_STEP = 4.0
+_LONGEST_STEP = 3.0
 _FLAT = 1e-6  # degrees of freedom; with fewer left, a penalty is as good as infinite
 _NEARLY_FLAT = 0.1
 _MOST_STEPS = 200

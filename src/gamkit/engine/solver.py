@@ -11,14 +11,15 @@ from gamkit.design.bordered import Bordered
 from gamkit.engine.criterion import Criterion, Point, Problem
 from gamkit.engine.factor import NotPositiveError
 from gamkit.engine.families import Family
-from gamkit.engine.newton import minimised, newton_step
+from gamkit.engine.newton import minimised
+from gamkit.engine.search import Move, Search
 from gamkit.engine.stats import Stats
 
-_MOST_ITERATIONS = 300
+_MOST_ITERATIONS = 600
+_BOLD_ITERATIONS = 30
 _NEAR = 0.3  # a step in the linear predictor, in root mean square, within which the quadratic model holds
-_RADIUS = 12.0
-_SHAPE_RADIUS = 1.5
 _OPENING_STEPS = 2
+_OPENING_RADIUS = 3.0
 
 
 class Evaluate(Protocol):
@@ -40,14 +41,18 @@ class Convergence:
     criterion: float  # REML, up to a constant
 
 
-def starting_log_lam(gram: Bordered, penalties: Floats) -> Floats:
-    """Where each penalty leaves about a third of its coefficients' freedom."""
+def starting_log_lam(gram: Bordered, penalties: Floats, n_rows: int) -> Floats:
+    """Where each penalty leaves about two thirds of its coefficients' freedom.
+
+    REML can have several minima. From the wiggly side, the search most often finds the one that mgcv does.
+    But with nearly as many coefficients as rows one minimum may pass through every point, so that starts smooth.
+    """
     information = np.maximum(gram.diagonal(), 1e-10 * gram.columns[0, 0])
-    starts = np.zeros(len(penalties))
+    starts, crowded = np.zeros(len(penalties)), 2 * len(information) > n_rows
     for index, diagonal in enumerate(penalties):
         ratios = np.sort(information[diagonal > 0] / diagonal[diagonal > 0])
         if len(ratios):
-            starts[index] = math.log(ratios[2 * len(ratios) // 3])
+            starts[index] = math.log(ratios[-1 if crowded else len(ratios) // 3])
     return starts
 
 
@@ -55,7 +60,7 @@ def solve_gaussian(
     problem: Problem, evaluate: Evaluate, start: Estimate, stats: Stats, select: bool
 ) -> tuple[Point, Criterion, Convergence]:
     """The first pass has everything, unless the fit is so close that its sums have lost the residuals."""
-    coefficients, log_lam, family = start
+    (coefficients, log_lam, family), total = start, stats.deviance
     for iteration in range(1, 4):
         criterion = Criterion(problem, stats, coefficients, family)
         point, converged = criterion.at(log_lam), True
@@ -65,15 +70,9 @@ def solve_gaussian(
             break
         coefficients, log_lam = point.coefficients, point.log_lam
         stats = evaluate(coefficients, family)
-    return point, criterion, Convergence(converged, iteration, point.value)
-
-
-class _Checked(NamedTuple):
-    """A point at which the criterion is known, to within `doubt`."""
-
-    criterion: Criterion
-    point: Point
-    doubt: float
+    # When the residuals are next to rounding error so is the criterion, and any smoothness gives the same fit.
+    exact = point.deviance < 1e-9 * total
+    return point, criterion, Convergence(converged or exact, iteration, point.value)
 
 
 def solve(
@@ -84,49 +83,35 @@ def solve(
     A step in the coefficients is halved until the penalised deviance falls. A step in the smoothing
     parameters or shape is taken back and shortened if the criterion turns out to have risen.
     """
-    criterion = Criterion(
-        problem, stats or evaluate(start.coefficients, start.family), start.coefficients, start.family
-    )
-    log_lam, radius = start.log_lam, _RADIUS
-    best: _Checked | None = None
+    coefficients, log_lam, family = start
+    criterion = Criterion(problem, stats or evaluate(coefficients, family), coefficients, family)
+    search = Search(select, tolerance, problem.n_rows) if select or family.shape else None
     assumed: Point | None = None  # whose covariance the last pass used
-    previous_move = np.zeros(len(log_lam) + len(start.family.shape))
-    free = select or bool(start.family.shape)
+    rescaling = 0.0
     for iteration in range(1, _MOST_ITERATIONS + 1):
         criterion, point = _factorised(criterion, log_lam, evaluate)
-        family, distance = criterion.family, _distance(criterion, point)
-        if not free and distance < 1e-4 and point.movement < 1e-6 * max(1, problem.n_rows / 1000):
-            return Estimate(point.coefficients, log_lam, family), Convergence(True, iteration, point.value)
-        goal = point
-        if free and distance < _NEAR:
-            staleness = (
-                abs(point.factor.log_determinant - assumed.factor.log_determinant) if assumed else math.inf
+        move, done, distance = Move(criterion, point, criterion.family), False, criterion.distance(point)
+        staleness = assumed and abs(
+            point.factor.log_determinant - assumed.factor.log_determinant - len(coefficients) * rescaling
+        )
+        if search is None:
+            done = distance < 1e-4 and point.movement < 1e-6 * max(1, problem.n_rows / 1000)
+        elif distance < _NEAR and search.is_ready(point, staleness):
+            move, done = search.step(criterion, point, staleness)
+        elif select and iteration <= _OPENING_STEPS and not family.shape:
+            move = move._replace(goal=minimised(criterion, point, _OPENING_RADIUS, 0.1)[0])
+        if done:
+            return Estimate(move.coefficients, move.log_lam, move.family), Convergence(
+                True, iteration, move.goal.value
             )
-            doubt = point.movement / point.scale * distance + 1e-11 * (abs(point.value) + problem.n_rows)
-            doubt += min(staleness, 1) * math.sqrt(point.movement / point.scale)
-            if best and point.value - doubt > best.point.value + best.doubt:
-                radius = float(np.abs(previous_move).max()) / 2
-                criterion, point, _ = best
-            elif assumed:
-                best, radius = _Checked(criterion, point, doubt), min(1.5 * radius, _RADIUS)
-            goal, family, gain = _proposal(criterion, point, radius, select, tolerance)
-            move = np.concatenate(
-                (goal.log_lam - point.log_lam, np.subtract(family.shape, criterion.family.shape))
-            )
-            if gain < tolerance and staleness < 0.05 and point.movement / point.scale < 100 * tolerance:
-                found = Estimate(_following(criterion, goal, family), goal.log_lam, family)
-                return found, Convergence(True, iteration, goal.value)
-            if move @ previous_move < -0.5 * (previous_move @ previous_move):
-                radius = min(radius, float(np.abs(move).max())) / 3  # it is swinging to and fro
-            if move.any():
-                previous_move = move
-        elif select and iteration <= _OPENING_STEPS:
-            goal = minimised(criterion, point, radius, 0.1)[0]
-        log_lam = goal.log_lam
-        assumed = goal if free and distance < _NEAR else None
-        criterion = _advanced(criterion, goal, family, assumed, evaluate)
-    found = Estimate(criterion.coefficients, log_lam, criterion.family)
-    return found, Convergence(False, _MOST_ITERATIONS, point.value)
+        if search and iteration == _BOLD_ITERATIONS:
+            search.turn_careful()
+        assumed = move.goal if search and distance < _NEAR else None
+        criterion, rescaling = _advanced(move, assumed, evaluate)
+        log_lam = move.goal.log_lam + rescaling
+    return Estimate(criterion.coefficients, log_lam, criterion.family), Convergence(
+        False, _MOST_ITERATIONS, point.value
+    )
 
 
 def _factorised(criterion: Criterion, log_lam: Floats, evaluate: Evaluate) -> tuple[Criterion, Point]:
@@ -139,52 +124,24 @@ def _factorised(criterion: Criterion, log_lam: Floats, evaluate: Evaluate) -> tu
         return criterion, criterion.at(log_lam)
 
 
-def _distance(criterion: Criterion, point: Point) -> float:
-    return math.sqrt(abs(point.movement / criterion.stats.gram.columns[0, 0]))
+def _advanced(move: Move, assumed: Point | None, evaluate: Evaluate) -> tuple[Criterion, float]:
+    """The next pass, as far along the move as lowers the penalised loss, and the rescaling of lam there."""
+    start, step = move.criterion, move.coefficients - move.criterion.coefficients
 
+    def loss(stats: Stats, coefficients: Floats, family: Family, rescaling: float) -> float:
+        penalty = (move.goal.penalty * math.exp(rescaling) + start.problem.prior) @ coefficients**2
+        return float(
+            2 * stats.shape.loss + penalty / family.scale if stats.shape else stats.deviance + penalty
+        )
 
-def _proposal(
-    criterion: Criterion, point: Point, radius: float, select: bool, tolerance: float
-) -> tuple[Point, Family, float]:
-    """Where the local criterion is least, and by how much."""
-    goal = minimised(criterion, point, radius, max(tolerance, 1e-3))[0] if select else point
-    family, gain = criterion.family, point.value - goal.value
-    if family.shape:
-        gradient, hessian = criterion.shape_derivatives(goal)
-        low, high = (np.array(family.shape_bounds) - np.array(family.shape)[:, None]).T
-        moving = np.where(gradient < 0, high > 1e-9, low < -1e-9)
-        step = np.zeros(len(gradient))
-        if moving.any():
-            step[moving] = newton_step(gradient[moving], hessian[moving][:, moving])
-            step *= min(1.0, min(radius, _SHAPE_RADIUS) / (np.abs(step).max() + 1e-300))
-        step = np.clip(step, low, high)
-        family, gain = family.with_shape(family.shape + step), gain + abs(float(gradient @ step)) / 2
-    return goal, family, gain
-
-
-def _following(criterion: Criterion, goal: Point, family: Family) -> Floats:
-    """The goal's coefficients, moved as the change of shape will move them."""
-    if criterion.stats.shape is None or family == criterion.family:
-        return goal.coefficients
-    change = np.subtract(family.shape, criterion.family.shape)
-    return goal.coefficients + goal.factor.solve(change @ criterion.stats.shape.score_slopes)
-
-
-def _advanced(
-    criterion: Criterion, goal: Point, family: Family, assumed: Point | None, evaluate: Evaluate
-) -> Criterion:
-    """The next pass: at the goal, or as far towards it as lowers the penalised deviance."""
-    origin, penalty = criterion.coefficients, goal.penalty + criterion.problem.prior
-    before = criterion.stats.deviance + penalty @ origin**2
-    limit = (
-        before + 1e-9 * (abs(before) + 1)
-        if family.shape[: family.n_row_shapes] == criterion.family.shape[: family.n_row_shapes]
-        else 1e300
-    )
-    coefficients = _following(criterion, goal, family)
-    for _ in range(40):
-        stats = evaluate(coefficients, family, assumed and assumed.factor.inverse)
-        if stats.deviance + penalty @ coefficients**2 <= limit:
+    before = loss(start.stats, start.coefficients, start.family, 0)
+    # REML's shape is not the likelihood's: it may cost up to about one unit for each coefficient.
+    limit = before + 1e-9 * (abs(before) + 1) + 2 * len(step) * float(np.abs(move.shape_change).sum())
+    for share in 0.5 ** np.arange(40):
+        coefficients, rescaling = start.coefficients + share * step, share * move.rescaling
+        family = start.family.with_shape(start.family.shape + share * move.shape_change)
+        covariance = assumed and assumed.factor.inverse.scaled(math.exp(-rescaling))
+        stats = evaluate(coefficients, family, covariance)
+        if loss(stats, coefficients, family, rescaling) <= limit:
             break
-        coefficients = (origin + coefficients) / 2
-    return Criterion(criterion.problem, stats, coefficients, family)
+    return Criterion(start.problem, stats, coefficients, family), rescaling

@@ -120,12 +120,12 @@ class _Parser:
         tokens = self.tokens
         self.check_depth(depth)
         if tokens.take("("):
+            if tokens.at("|", ahead=1):
+                raise tokens.error(msg('a random effect is written s(group, bs="re")'))
             terms = self.product(depth + 1)
             while tokens.take("+"):
                 terms += self.product(depth + 1)
                 self.check_count(len(terms))
-            if tokens.at("|"):
-                raise tokens.error(msg('a random effect is written s(group, bs="re")'))
             tokens.expect(")")
             return terms
         if tokens.current.kind == "number":

@@ -84,7 +84,7 @@ def _basis_sizes(model: ModelCore) -> Iterator[Check]:
         # With no pattern left a nearly full basis does no harm, but without the rows that cannot be known.
         crowded = edf > _CROWDED * block.size and p_value is None
         if any(before > after for before, after in zip(asked, term.k, strict=True)):
-            ok, conclusion = True, msg("The basis is as large as the feature's distinct values allow.")
+            ok, conclusion = True, msg("The basis is as large as the data allow.")
         elif crowded or (p_value is not None and p_value < _PATTERN_LEVEL):
             ok = False
             conclusion = msg(

@@ -8,6 +8,8 @@ from scipy import special
 
 from gamkit.arrays import Floats
 
+_MOST_WEIGHTS = 200  # more are pooled with their neighbours
+
 
 def t_quantile(alpha: float, df: float) -> float:
     return float(-(special.ndtri(alpha / 2) if math.isinf(df) else special.stdtrit(df, alpha / 2)))
@@ -35,19 +37,25 @@ def chi_square_sum_tail(statistic: float, weights: Floats, df: float) -> float:
     if statistic <= 1e-12 * weights.sum():
         return 1.0
     statistic, weights = min(statistic / weights.max(), 1e14), weights / weights.max()
+    counts = np.ones(len(weights))
+    if len(weights) > _MOST_WEIGHTS:
+        groups = np.array_split(np.sort(weights), _MOST_WEIGHTS)
+        weights, counts = np.array([(group.mean(), len(group)) for group in groups]).T
 
     def exponent(s: np.ndarray) -> np.ndarray:
         scale = s * statistic if math.isinf(df) else df / 2 * special.log1p(2 * s * statistic / df)
-        return np.asarray(-special.log1p(-2 * s[:, None] * weights).sum(axis=1) / 2 - scale - np.log(s))
+        return np.asarray(-special.log1p(-2 * s[:, None] * weights) @ counts / 2 - scale - np.log(s))
 
-    candidates = special.expit(np.linspace(-35, 20, 221)) / 2
-    saddle = float(candidates[exponent(candidates).argmin()])
-    # The ray leans only as far as keeps the integrand falling, which is less the nearer the sum is to normal.
-    direction = np.exp(1j * (np.pi / 2 - (0.35 if statistic > weights.sum() / 2 else 0.0)))
-    step = 0.08
-    distances = min(saddle, 0.5 - saddle) * np.exp(np.arange(-25, 45, step))
-    integrand = np.exp(exponent(saddle + distances * direction)) * distances * direction
-    return float(np.clip(integrand.sum().imag * step / np.pi, 0, 1))
+    candidates = special.expit(np.linspace(-30, 20, 201)) / 2
+    heights = exponent(candidates)
+    saddle = float(candidates[heights.argmin()])
+    # Leaning to the right damps the integrand's tail, but with many weights it would climb towards their poles.
+    for lean, step in ((0.35, 0.12), (0.12, 0.05), (0.0, 0.05)):
+        offsets = min(saddle, 0.5 - saddle) * np.exp(np.arange(-20, 35, step) + 1j * (np.pi / 2 - lean))
+        exponents = exponent(saddle + offsets)
+        if (exponents.real + np.log(np.abs(offsets) / saddle)).max() < heights.min() + 0.5:
+            break
+    return float(np.clip((np.exp(exponents) @ offsets).imag * step / np.pi, 0, 1))
 
 
 def curve_length(covariance: Floats) -> float:

@@ -1,7 +1,7 @@
 """`gamkit.fit`: from a formula and data to a model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from gamkit.data.source import MemorySource, Source
 from gamkit.data.threads import single_threaded_blas
 from gamkit.design.binding import bind, default_sizes
 from gamkit.design.variables import OFFSET, RESPONSE
-from gamkit.engine.estimation import Fit, estimate
+from gamkit.engine.estimation import Fit, estimate, too_few_rows
 from gamkit.engine.passes import Passes
 from gamkit.errors import GamkitError
 from gamkit.formula.parser import parse
@@ -28,6 +28,7 @@ from gamkit.progress import announce
 from gamkit.settings import Settings
 
 _CROWDED = 0.8  # of a term's coefficients; a default k is doubled when its edf passes this
+_DOUBLINGS = 2
 _CHECKED_ROWS = 10_000
 
 
@@ -114,17 +115,24 @@ def _fitted(observations: Observations, library: Library) -> Model:
     lam = None if asked.lam == "auto" else np.atleast_1d(np.array(asked.lam, float))
     start = formula = _sized(asked, profile.n_rows)
     source: Source | None = None
-    for doubling in range(3):
+    doublings = 0
+    while True:
         encoder = bind(formula, profile, asked.degree)
         source = source or (
             observations.source.transformed(encoder.coded) if encoder.levels else observations.source
         )
         result = estimate(Passes(source, encoder, origin, mean), family, profile.n_rows, lam, asked.select)
-        larger = _doubled(asked, formula, result) if lam is None and doubling < 2 else formula
-        if larger == formula:
+        if lam is not None:
             break
-        announce(msg("Refitting with more B-splines"))
-        formula = larger
+        if _interpolates(result):
+            following, doublings = _shrunk(asked, encoder.formula, result), _DOUBLINGS
+        else:
+            following = _doubled(asked, formula, result) if doublings < _DOUBLINGS else formula
+            doublings += 1
+        if following == formula:
+            break
+        announce(msg("Refitting with another number of B-splines"))
+        formula = following
     quantiles = dict(zip(numeric, profile.quantiles([(key, QUANTILES) for key in numeric]), strict=True))
     assert source is not None
     return Model(
@@ -182,28 +190,45 @@ def _sized(asked: Specification, n_rows: int) -> Formula:
     return replace(asked.formula, terms=tuple(map(sized, asked.formula.terms)))
 
 
-def _doubled(asked: Specification, formula: Formula, result: Fit) -> Formula:
-    """Only a default k grows, and only one that the data did not have to lower."""
-    terms = list(formula.terms)
-    design = result.design
-    for index, (given, used) in enumerate(
-        zip(asked.formula.terms, design.encoder.formula.terms, strict=True)
-    ):
-        automatic = isinstance(given, Smooth) and not given.k and len(given.variables) == 1
+def _default_smooths(asked: Specification, formula: Formula) -> Iterator[tuple[int, Smooth, int]]:
+    """The place, term and k of each one-feature smooth whose k the user left open."""
+    for index, (given, used) in enumerate(zip(asked.formula.terms, formula.terms, strict=True)):
         if (
-            automatic
-            and asked.n_splines == "auto"
+            isinstance(given, Smooth)
             and isinstance(used, Smooth)
-            and used.k
-            and used == terms[index]
+            and not given.k
+            and asked.n_splines == "auto"
         ):
-            shares = [
-                result.freedom[at].mean()
-                for block, at in design.columns.items()
-                if block.size and block.term is used
-            ]
-            if max(shares, default=0) > _CROWDED:
-                terms[index] = replace(used, k=(2 * used.k[0],))
+            if used.k and len(used.k) == 1:
+                yield index, used, used.k[0]
+
+
+def _doubled(asked: Specification, formula: Formula, result: Fit) -> Formula:
+    """A k that the data had to lower does not grow."""
+    terms, design = list(formula.terms), result.design
+    for index, term, size in _default_smooths(asked, design.encoder.formula):
+        shares = [
+            result.freedom[at].mean()
+            for block, at in design.columns.items()
+            if block.size and block.term is term
+        ]
+        if term == terms[index] and max(shares, default=0) > _CROWDED:
+            terms[index] = replace(term, k=(2 * size,))
+    return replace(formula, terms=tuple(terms))
+
+
+def _interpolates(result: Fit) -> bool:
+    """With more coefficients than rows, REML can prefer a curve through every point, which says nothing."""
+    estimated = result.family.estimates_scale or bool(result.family.shape)
+    return estimated and result.design.size >= result.n_rows and result.n_rows - result.freedom.sum() < 2
+
+
+def _shrunk(asked: Specification, formula: Formula, result: Fit) -> Formula:
+    terms = list(formula.terms)
+    for index, term, size in _default_smooths(asked, formula):
+        terms[index] = replace(term, k=(max(2 * size // 3, 4, asked.degree + 1),))
+    if tuple(terms) == formula.terms:
+        raise too_few_rows(result.design.size + 2, result.n_rows)
     return replace(formula, terms=tuple(terms))
 
 

@@ -122,7 +122,10 @@ def _decisions(model: ModelCore) -> Iterator[Note]:
         if asked > term.k:
             yield Note(
                 "k",
-                msg("K of {term} was lowered from {asked} to {used}: it has few distinct values.", **sizes),
+                msg(
+                    "K of {term} was lowered from {asked} to {used}: it has too few distinct values or rows.",
+                    **sizes,
+                ),
             )
         elif asked < term.k:
             yield Note(

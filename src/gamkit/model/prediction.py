@@ -61,8 +61,7 @@ class Predictor:
     def of(cls, model: ModelCore, errors: bool) -> "Predictor":
         design, covariance = model.design, None
         if errors:
-            unit = model.fit.factor.inverse.sandwiched(design.transform.T)
-            covariance = Bordered(model.scale * unit.columns, model.scale * unit.tail)
+            covariance = model.fit.factor.inverse.sandwiched(design.transform.T).scaled(model.scale)
         return cls(design.encoder, model.fit.origin, design.raw(model.fit.coefficients), covariance)
 
     def __call__(self, chunk: Chunk) -> Floats:

@@ -110,10 +110,10 @@ def find_threshold(
     slopes = _slopes(model, column, hinge)[0]
     # A free step at the breakpoint stands in for the freedom to move it (Muggeo 2003).
     loose = fit_observations(_with_term(bent.with_formula(model.syntax), Call(">", (column, Number(chosen)))))
-    margins = t_quantile(alpha, loose.test_df) * _slopes(loose, column, hinge)[1]
-    below, above = (
-        (float(slope - margin), float(slope + margin)) for slope, margin in zip(slopes, margins, strict=True)
-    )
+    moved, errors = _slopes(loose, column, hinge)
+    margins = t_quantile(alpha, loose.test_df) * errors
+    lower, upper = np.minimum(slopes, moved) - margins, np.maximum(slopes, moved) + margins
+    below, above = zip(lower.tolist(), upper.tolist(), strict=True)
     values = np.unique(np.append(curves.grid(model, feature), chosen))
     reliable = straight.converged and model.converged and not model.fit.separated and not model.too_few_events
     return Threshold(

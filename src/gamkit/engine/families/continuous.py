@@ -8,7 +8,7 @@ from scipy import special
 
 from gamkit.arrays import Floats, Mask
 from gamkit.engine.families.base import Family, RowTerms, stirling_remainder
-from gamkit.engine.families.links import bounded_exp
+from gamkit.engine.families.links import bounded
 from gamkit.messages import msg
 
 
@@ -50,8 +50,8 @@ class Gamma(Family):
         return y <= 0
 
     def terms(self, y: Floats, eta: Floats) -> RowTerms:
-        log_ratio = np.log(y) - eta
-        ratio = bounded_exp(log_ratio)
+        log_ratio = bounded(np.log(y) - eta)
+        ratio = np.exp(log_ratio)
         return RowTerms(2 * (ratio - 1 - log_ratio), ratio - 1, ratio, -ratio)
 
     def variance(self, mean: Floats) -> Floats:

@@ -8,7 +8,7 @@ from scipy import special
 
 from gamkit.arrays import Floats
 from gamkit.engine.families.base import Family, RowTerms, safe_log, stirling_remainder
-from gamkit.engine.families.links import bounded_exp
+from gamkit.engine.families.links import bounded, bounded_exp
 from gamkit.messages import msg
 
 
@@ -18,7 +18,8 @@ class Poisson(Family):
     requirement = msg("0 or more")
 
     def terms(self, y: Floats, eta: Floats) -> RowTerms:
-        mean = bounded_exp(eta)
+        eta = bounded(eta)
+        mean = np.exp(eta)
         residual = y - mean
         return RowTerms(2 * (y * (safe_log(y) - eta) - residual), residual, mean, mean)
 
@@ -70,12 +71,19 @@ class NegativeBinomial(Poisson):
         return {"theta": self.theta}
 
     def terms(self, y: Floats, eta: Floats) -> RowTerms:
-        mean, theta = bounded_exp(eta), self.theta
-        inverse = 1 / (mean + theta)
-        share, relative, total = mean * inverse, (y - mean) * inverse, y + theta
-        deviance = 2 * (y * (safe_log(y) - eta) - total * np.log1p(np.maximum(relative, 1e-15 - 1)))
-        weight = total * share * inverse * theta
-        return RowTerms(deviance, relative * theta, weight, weight * (1 - 2 * share))
+        eta, theta = bounded(eta), self.theta
+        mean = np.exp(eta)
+        residual, inverse, total = y - mean, 1 / (mean + theta), y + theta
+        # ln((y + θ) / (μ + θ)), with its precision kept whichever is larger.
+        log_ratio = np.copysign(np.log1p(np.abs(residual) / (np.minimum(y, mean) + theta)), residual)
+        share, rest = mean * inverse, theta * inverse
+        weight = total * share * rest
+        return RowTerms(
+            2 * (y * (safe_log(y) - eta) - total * log_ratio),
+            residual * rest,
+            weight,
+            weight * (rest - share),
+        )
 
     def expected_weight(self, eta: Floats) -> Floats:
         return 1 / (bounded_exp(-eta) + 1 / self.theta)

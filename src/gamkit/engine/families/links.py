@@ -19,9 +19,13 @@ class Link:
     slope: Function  # of the inverse
 
 
+def bounded(eta: Floats) -> Floats:
+    """So that its exponential stays finite and positive, even squared, wherever a trial step lands."""
+    return np.minimum(np.maximum(eta, -150), 150)
+
+
 def bounded_exp(eta: Floats) -> Floats:
-    """Stays finite and positive, even squared, wherever a trial step lands."""
-    return np.exp(np.clip(eta, -150, 150))
+    return np.exp(bounded(eta))
 
 
 def _same(values: Floats) -> Floats:

@@ -1,0 +1,186 @@
+"""scikit-learn estimators: thin adapters over `gamkit.fit`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from gamkit.arrays import Floats
+from gamkit.data.dataset import open_dataset
+from gamkit.data.frames import column_names, column_values, columns_of
+from gamkit.errors import GamkitError
+from gamkit.formula.parser import parse
+from gamkit.formula.syntax import Column, Factor, Formula, Parametric, Smooth, Term
+from gamkit.messages import msg
+from gamkit.model.fitting import fit
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+except ImportError as error:
+    raise ImportError(
+        msg("This needs the '{extra}' extra: pip install '.[{extra}]'", extra="sklearn").render()
+    ) from error
+
+__all__ = ["GAMClassifier", "GAMRegressor"]
+
+
+class _GAM(BaseEstimator):  # type: ignore[misc]
+    """Text columns are categorical, two-valued ones linear, and the rest smooth, unless `categorical` or
+    `linear` list them by name or position. `terms`, a formula's right side, replaces all that; an array's
+    columns are then x0, x1 and so on. `weights` names a column of X. The fitted `gamkit.Model` is `model_`.
+    """
+
+    def __init__(
+        self,
+        terms: str | None = None,
+        *,
+        categorical: Sequence[str | int] = (),
+        linear: Sequence[str | int] = (),
+        link: str | None = None,
+        n_splines: int | str = "auto",
+        spline_degree: int = 3,
+        lam: Any = "auto",
+        select: bool = False,
+        weights: str | None = None,
+    ) -> None:
+        self.terms = terms
+        self.categorical = categorical
+        self.linear = linear
+        self.link = link
+        self.n_splines = n_splines
+        self.spline_degree = spline_degree
+        self.lam = lam
+        self.select = select
+        self.weights = weights
+
+    def _columns(self, X: Any, fitting: bool) -> dict[str, Any]:
+        """A frame keeps its own types, so that text stays text. Missing values are refused either way."""
+        if not hasattr(X, "columns"):
+            X = validate_data(
+                self, X, reset=fitting, dtype=np.float64, order="F", ensure_min_samples=1 + fitting
+            )
+            return dict(zip(self._names(), X.T, strict=True))
+        validate_data(self, X, reset=fitting, skip_check_array=True)
+        return dict(zip(self._names(), columns_of(X, list(map(str, column_names(X)))).values(), strict=True))
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)]))
+
+    def _fit(self, columns: dict[str, Any], y: Floats, family: str) -> None:
+        target = Column(
+            "y" + "_" * max((len(name) for name in columns if name.rstrip("_") == "y"), default=0)
+        )
+        if self.terms:
+            formula = replace(parse(f"y ~ {self.terms}"), response=target)
+        else:
+            formula = Formula(target, tuple(self._default_terms(columns)))
+        options = {name: getattr(self, name) for name in ("link", "select", "n_splines", "spline_degree")}
+        model = fit(formula, columns | {target.name: y}, family, self.weights, self.lam, **options)
+        if model.n_dropped and not self.weights:
+            raise GamkitError(msg("X has missing values (NaN). Drop or impute them first."), "data")
+        self.model_ = model
+
+    def _default_terms(self, columns: dict[str, Any]) -> list[Term]:
+        dataset, names = open_dataset(columns), list(columns)
+        categorical, linear = (
+            {dataset.find(item) if isinstance(item, str) else names[item] for item in listed}
+            for listed in (self.categorical, self.linear)
+        )
+        terms: list[Term] = []
+        for name in (name for name in names if name != self.weights):
+            values = column_values(columns[name])[0]
+            straight = not isinstance(values, np.ndarray) or name in linear or _at_most_two_values(values)
+            column = Column(name)
+            if name in categorical or straight:
+                terms.append(Parametric((Factor(column) if name in categorical else column,)))
+            else:
+                terms.append(Smooth("s", (column,)))
+        return terms
+
+    def _predict(self, X: Any, scale: str) -> Floats:
+        check_is_fitted(self)
+        predicted = self.model_.predict(self._columns(X, fitting=False), scale)
+        if np.isnan(predicted).any():
+            raise GamkitError(msg("X has missing values (NaN). Drop or impute them first."), "data")
+        return predicted
+
+
+def _at_most_two_values(values: Floats) -> bool:
+    return all(len(np.unique(part)) <= 2 for part in (values[:100], values))
+
+
+class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
+    __doc__ = f"A GAM for a numeric target, in any family.\n\n{_GAM.__doc__}"
+
+    def __init__(
+        self,
+        terms: str | None = None,
+        *,
+        family: str = "gaussian",
+        categorical: Sequence[str | int] = (),
+        linear: Sequence[str | int] = (),
+        link: str | None = None,
+        n_splines: int | str = "auto",
+        spline_degree: int = 3,
+        lam: Any = "auto",
+        select: bool = False,
+        weights: str | None = None,
+    ) -> None:
+        super().__init__(
+            terms,
+            categorical=categorical,
+            linear=linear,
+            link=link,
+            n_splines=n_splines,
+            spline_degree=spline_degree,
+            lam=lam,
+            select=select,
+            weights=weights,
+        )
+        self.family = family
+
+    def fit(self, X: Any, y: Any) -> Self:
+        target = column_or_1d(validate_data(self, y=y, y_numeric=True), warn=True).astype(np.float64)
+        self._fit(self._columns(X, fitting=True), target, self.family)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict(X, "response")
+
+
+class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
+    __doc__ = f"A binomial GAM for two classes.\n\n{_GAM.__doc__}"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = validate_data(self, y=y)
+        columns = self._columns(X, fitting=True)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) != 2:
+            message = msg(
+                "Only binary classification is supported. y has {count} class(es).", count=len(self.classes_)
+            )
+            raise GamkitError(message, "target")
+        self._fit(columns, codes.astype(np.float64), "binomial")
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The linear predictor, less its value at a probability of one half."""
+        eta = self._predict(X, "link")
+        return eta - self.model_.fit.family.link.forward(np.array(0.5))
+
+    def predict_proba(self, X: Any) -> Floats:
+        probability = self._predict(X, "response")
+        return np.column_stack((1 - probability, probability))
+
+    def predict(self, X: Any) -> Any:
+        chosen = (self.decision_function(X) > 0).astype(int)
+        return self.classes_[chosen]
