@@ -1,0 +1,80 @@
+"""Seeded simulation of error rates and coverage. Usage: calibration.py [REPEATS]"""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+import gamkit
+from gamkit.arrays import Floats
+
+FAMILIES = ("gaussian", "binomial", "poisson")
+ROWS = {"gaussian": 300, "binomial": 600, "poisson": 300}
+
+
+def target(family: str, eta: Floats, random: np.random.Generator) -> Floats:
+    if family == "gaussian":
+        return random.normal(eta, 1)
+    drawn = random.binomial(1, special.expit(eta)) if family == "binomial" else random.poisson(np.exp(eta))
+    return np.asarray(drawn, float)
+
+
+def smooth_trial(family: str, random: np.random.Generator) -> dict[str, float]:
+    """A wave, a straight line and two features with no effect."""
+    data = dict(zip(("wave", "line", "a", "b"), random.random((4, ROWS[family])), strict=True))
+    eta = np.sin(2 * np.pi * data["wave"]) + data["line"]
+    model = gamkit.fit(
+        "y ~ s(wave) + s(line) + s(a) + s(b)", data | {"y": target(family, eta, random)}, family
+    )
+    terms, rows = model.smooth_table(), model.predict_interval(data, scale="link")
+    band = model.effect("wave", reference=0.5, simultaneous=True)
+    truth = np.sin(2 * np.pi * band["value"].to_numpy())
+    truth = truth if family == "gaussian" else np.exp(truth)
+    return {
+        "no effect called significant": np.mean(terms["p_value"].to_numpy()[2:] < 0.05),
+        "straight called curved": terms["p_nonlinear"][1] < 0.05,
+        "pointwise band covers": np.mean(
+            (rows["lower"].to_numpy() <= eta) & (eta <= rows["upper"].to_numpy())
+        ),
+        "simultaneous band covers": np.all(
+            (band["lower"].to_numpy() <= truth) & (truth <= band["upper"].to_numpy())
+        ),
+    }
+
+
+def threshold_trial(family: str, random: np.random.Generator) -> dict[str, float]:
+    """A slope in x that does or does not change at 6, beside a wave in z."""
+    x, z = random.uniform(0, 10, ROWS[family]), random.random(ROWS[family])
+    straight = 1 - 0.2 * x + 0.5 * np.sin(2 * np.pi * z)
+    none, one = (
+        gamkit.threshold("y ~ s(z)", {"x": x, "z": z, "y": target(family, eta, random)}, "x", family)
+        for eta in (straight, straight + 0.7 * np.maximum(x - 6, 0))
+    )
+    return {
+        "no breakpoint called significant": none.p_value < 0.05,
+        "breakpoint interval covers": one.interval[0] <= 6 <= one.interval[1],  # type: ignore[operator]
+        "slope interval covers": one.slope_above_interval[0] <= 0.5 <= one.slope_above_interval[1],
+    }
+
+
+def rates(
+    trial: Callable[[str, np.random.Generator], dict[str, float]], family: str, repeats: int
+) -> dict[str, float]:
+    results = [
+        trial(family, np.random.default_rng([FAMILIES.index(family), seed])) for seed in range(repeats)
+    ]
+    return {name: float(np.mean([result[name] for result in results])) for name in results[0]}
+
+
+def main(repeats: int) -> None:
+    columns = [
+        rates(smooth_trial, family, repeats) | rates(threshold_trial, family, repeats) for family in FAMILIES
+    ]
+    print("| Share of runs |", " | ".join(FAMILIES), "|\n|---|---|---|---|")
+    for name in columns[0]:
+        print(f"| {name} |", " | ".join(f"{column[name]:.1%}" for column in columns), "|")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)

@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from polars.testing import assert_frame_equal
+
+import gamkit
+from gamkit import GamkitError
+
+OPTIONS = {"formula": "deaths ~ temp", "exposure": "pm", "time": "date", "max_lag": 2, "family": "poisson"}
+
+
+@pytest.fixture
+def days():
+    """Pollution acts at lag 1. Some days are absent, and some lack one value."""
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=700), "pm": random.gamma(4, 10, 700)})
+    data["temp"] = random.normal(15, 8, 700)
+    data["deaths"] = random.poisson(40 * np.exp(0.003 * data.pm.shift(1).fillna(40) + 0.01 * data.temp))
+    data.loc[::41, "pm"] = np.nan
+    data.loc[::29, "temp"] = np.nan
+    return data.drop(index=range(100, 700, 53))
+
+
+def test_every_lag_equals_a_glm_on_the_same_days(days):
+    calendar = days.set_index("date").asfreq("D")
+    lagged = {f"lag {lag}": calendar.pm.shift(lag) for lag in range(3)}
+    lagged |= {f"lag 0-{lag}": calendar.pm.rolling(lag + 1).mean() for lag in (1, 2)}
+    used = calendar.assign(**lagged).dropna()
+    result = gamkit.lags(days, **OPTIONS)
+    assert result.increment == pytest.approx(used.pm.quantile(0.75) - used.pm.quantile(0.25))
+    assert result.table["label"].to_list() == list(lagged)
+    for row in result.table.iter_rows(named=True):
+        glm = smf.glm(
+            "deaths ~ x + temp", used.assign(x=used[row["label"]]), family=sm.families.Poisson()
+        ).fit()
+        risks = np.exp(result.increment * np.array([glm.params["x"], *glm.conf_int().loc["x"]]))
+        assert row["n"] == len(used)
+        np.testing.assert_allclose([row["relative_risk"], row["lower"], row["upper"]], risks, rtol=1e-6)
+        assert row["percent_change"] == pytest.approx(100 * (risks[0] - 1), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda days: days.sample(frac=1, random_state=0),
+        lambda days: days.assign(date=days.date.dt.strftime("%Y%m%d").astype(int)),
+        lambda days: days.assign(date=(days.date - days.date.min()).dt.days - 2556.5),
+        lambda days: days.assign(date=days.date + pd.to_timedelta(days.index % 20, "h")),
+    ],
+)
+def test_row_order_and_the_spelling_of_time_do_not_matter(days, change):
+    assert_frame_equal(gamkit.lags(change(days), **OPTIONS).table, gamkit.lags(days, **OPTIONS).table)
+
+
+def test_two_rows_for_a_day_and_a_smoothed_exposure_are_refused(days):
+    with pytest.raises(GamkitError, match="same day in rows 5, 689"):
+        gamkit.lags(pd.concat((days, days.iloc[[4]])), **OPTIONS)
+    with pytest.raises(GamkitError, match="Leave 'pm' out"):
+        gamkit.lags(days, **OPTIONS | {"formula": "deaths ~ s(pm)"})

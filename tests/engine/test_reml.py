@@ -1,0 +1,112 @@
+"""The criterion and its derivatives, against dense algebra and finite differences."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from simulated import additive
+
+import gamkit
+from gamkit.data.source import MemorySource
+from gamkit.design.bordered import Bordered
+from gamkit.engine.criterion import Criterion, Problem
+from gamkit.engine.factor import Factor
+from gamkit.engine.passes import Passes
+from gamkit.settings import FAMILIES
+
+FORMULA = 'y ~ s(x, k=7) + te(z, noise, k=4) + s(g, bs="re")'
+
+
+def settled(model, log_lam, family):
+    """The criterion where the coefficients have converged for these smoothing and shape parameters."""
+    fit = model.fit
+    passes = partial(Passes(MemorySource(model.sample), fit.design.encoder, fit.origin, 1.0), fit.design)
+    problem = Problem(fit.design.penalties, np.zeros(fit.design.size), model.n, 0.0)
+    coefficients, covariance = fit.coefficients, None
+    for _ in range(9):
+        criterion = Criterion(problem, passes(coefficients, family, covariance), coefficients, family)
+        point = criterion.at(log_lam)
+        coefficients, covariance = point.coefficients, point.factor.inverse
+    return criterion, point
+
+
+@pytest.mark.parametrize(("name", "link"), [(name, None) for name in FAMILIES] + [("binomial", "cloglog")])
+@pytest.mark.parametrize("seed", range(2))
+def test_gradient_matches_finite_differences(name, link, seed):
+    model = gamkit.fit(FORMULA, additive(name, 250, seed), name, lam=0.05, link=link)
+    random = np.random.default_rng(seed)
+    size = len(model.lam)
+    at = np.append(
+        np.log(0.05) + random.normal(size=size),
+        model.fit.family.shape + 0.1 * random.normal(size=len(model.fit.family.shape)),
+    )
+
+    def evaluated(where):
+        return settled(model, where[:size], model.fit.family.with_shape(where[size:]))
+
+    criterion, point = evaluated(at)
+    gradient = criterion.derivatives(point)[0]
+    if len(at) > size:
+        gradient = np.append(gradient, criterion.shape_derivatives(point, np.zeros(len(at) - size))[0])
+    differences = [
+        (evaluated(at + step)[1].value - evaluated(at - step)[1].value) / 2e-4
+        for step in 1e-4 * np.eye(len(at))
+    ]
+    np.testing.assert_allclose(gradient[:size], differences[:size], atol=2e-6)
+    # The shape's derivatives are themselves differences, with a step of 0.002.
+    np.testing.assert_allclose(gradient[size:], differences[size:], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "poisson"])
+def test_hessian_of_the_local_criterion_matches_finite_differences(name):
+    model = gamkit.fit(FORMULA, additive(name), name, lam=0.05)
+    criterion, point = settled(model, np.log(model.lam), model.fit.family)
+    gradients = [
+        [criterion.derivatives(criterion.at(point.log_lam + sign * step))[0] for sign in (1, -1)]
+        for step in 1e-4 * np.eye(len(model.lam))
+    ]
+    np.testing.assert_allclose(
+        criterion.derivatives(point)[1], [(up - down) / 2e-4 for up, down in gradients], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("tail", [0, 9])
+def test_eliminating_the_tail_equals_a_dense_inverse(tail):
+    random = np.random.default_rng(tail)
+    rows = np.hstack(
+        (random.normal(size=(60, 5)), np.eye(tail + 1)[random.integers(tail + 1, size=60), :tail])
+    )
+    gram, added, diagonals = rows.T @ rows, random.random(5 + tail), random.random((3, 5 + tail))
+    factor = Factor(Bordered(gram[:, :5].copy(), gram.diagonal()[5:]), added)
+    inverse = np.linalg.inv(gram + np.diag(added))
+    assert factor.log_determinant == pytest.approx(-np.linalg.slogdet(inverse)[1])
+    np.testing.assert_allclose(factor.solve(diagonals), diagonals @ inverse, atol=1e-12)
+    np.testing.assert_allclose(factor.inverse.columns, inverse[:, :5], atol=1e-12)
+    np.testing.assert_allclose(factor.inverse.diagonal(), inverse.diagonal(), atol=1e-12)
+    np.testing.assert_allclose(factor.squared(diagonals), diagonals @ inverse**2, atol=1e-12)
+    np.testing.assert_allclose(factor.block(np.arange(5, 5 + tail)), inverse[5:, 5:], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["binomial", "poisson", "negbin", "tweedie"])
+def test_a_warm_start_reaches_the_same_fit(name, monkeypatch):
+    data = additive(name, 45_000)
+    order = np.argsort(data["x"])
+    data = {key: values[order] for key, values in data.items()}
+    warm = gamkit.fit("y ~ s(x) + s(z) + s(noise) + g", data, name)
+    monkeypatch.setattr("gamkit.engine.estimation._SAMPLE_FROM", 10**9)
+    cold = gamkit.fit("y ~ s(x) + s(z) + s(noise) + g", data, name)
+    interval = cold.predict_interval(data, scale="link")
+    assert (
+        np.max(
+            np.abs(warm.predict(data, "link") - interval["estimate"].to_numpy()) / interval["se"].to_numpy()
+        )
+        < 0.05
+    )
+
+
+def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
+    data, fits = additive("poisson", 70_000), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("GAMKIT_THREADS", threads)
+        fits.append(gamkit.fit("y ~ s(x) + s(z)", data, "poisson").fit.coefficients)
+    np.testing.assert_array_equal(*fits)

@@ -1,0 +1,20 @@
+"""A short run of scripts/calibration.py. The bounds allow for its sampling error."""
+
+import pytest
+from calibration import FAMILIES, rates, smooth_trial, threshold_trial
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_error_rates_and_coverage(family):
+    found = rates(smooth_trial, family, 120)
+    assert 0.015 <= found["no effect called significant"] <= 0.11
+    assert found["straight called curved"] <= 0.12
+    assert 0.92 <= found["pointwise band covers"] <= 0.98
+    assert found["simultaneous band covers"] >= 0.88
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_threshold_error_rate_and_coverage(family):
+    found = rates(threshold_trial, family, 40)
+    assert found["no breakpoint called significant"] <= 0.15
+    assert found["breakpoint interval covers"] >= 0.85
