@@ -56,7 +56,8 @@ def _explained(error: BaseException) -> tuple[int, Message]:
         return BAD_INPUT, usage_message(error)
     if isinstance(error, MemoryError):
         return BAD_INPUT, msg(
-            "There is not enough memory. Use fewer features or a smaller --n-splines, or save the data as Parquet."
+            "There is not enough memory. Use fewer features or a smaller --n-splines, "
+            "or save the data as Parquet."
         )
     if isinstance(error, OSError):
         reason = f"'{error.filename}': " if error.filename else ""

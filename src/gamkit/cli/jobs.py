@@ -46,8 +46,10 @@ def lags(data: str, out: str | None = None, **options: Any) -> None:
     with _working(settings, out):
         from gamkit.cli.summary import show_lags
 
-        run = gamkit.lags(path_of(data), settings)
-        show_lags(run, run.write(out))
+        with showing_progress(settings.lang):
+            run = gamkit.lags(path_of(data), settings)
+            folder = run.write(out)
+        show_lags(run, folder)
 
 
 def predict(model: str, data: str, out: str | None = None, **options: Any) -> None:
@@ -87,12 +89,14 @@ def _working(settings: Settings | LagSettings, out: str | None) -> Iterator[None
     if isinstance(settings, Settings) and settings.offset:
         parse_expression(settings.offset, "offset")
     Destination(out).check()
-    with painters_waiting(), showing_progress(settings.lang):
+    with painters_waiting():
         yield
 
 
 def _fit(data: str, settings: Settings, out: str | None, again: Callable[[Settings], str]) -> None:
     from gamkit.cli.summary import show_analysis
 
-    analysis = gamkit.analyze(path_of(data), settings)
-    show_analysis(analysis, analysis.write(out), again)
+    with showing_progress(settings.lang):
+        analysis = gamkit.analyze(path_of(data), settings)
+        folder = analysis.write(out)
+    show_analysis(analysis, folder, again)

@@ -10,8 +10,8 @@ from rich.table import Table
 from gamkit.analysis.results import Analysis, Finding, LagAnalysis
 from gamkit.cli.terminal import console, printable
 from gamkit.messages import Message, msg
-from gamkit.model.summary import p_text
-from gamkit.report.sentences import threshold_sentence
+from gamkit.report.document import digits
+from gamkit.report.sentences import places, threshold_sentence
 from gamkit.report.sheets import forecast_note
 from gamkit.report.values import value_text
 from gamkit.settings import Settings
@@ -63,7 +63,12 @@ def show_analysis(analysis: Analysis, folder: Path, command_for: Callable[[Setti
     if analysis.findings:
         page.heading(msg("Findings"))
         ranked = sorted(analysis.findings, key=lambda finding: (not finding.matters, -finding.share))
-        page.table([(item.term, _p(item.p_value), _verdict(item)) for item in ranked[:_MOST_FINDINGS]])
+        page.table(
+            [
+                (item.term, digits.p_clause(item.p_value, analysis.settings.alpha), _verdict(item, analysis))
+                for item in ranked[:_MOST_FINDINGS]
+            ]
+        )
         if more := len(ranked[_MOST_FINDINGS:]):
             page.lines([msg("The Findings sheet has {count} more.", count=more)], "  ")
     if analysis.threshold:
@@ -90,7 +95,7 @@ def show_lags(run: LagAnalysis, folder: Path) -> None:
     rows = run.table.select("label", "percent_change", "percent_lower", "percent_upper", "p_value").rows()
     page.table(
         [
-            (label, f"{change:+.2f}%", f"({low:.2f}, {high:.2f})", _p(p))
+            (label, f"{change:+.2f}%", f"({low:.2f}, {high:.2f})", digits.p_clause(p, run.settings.alpha))
             for label, change, low, high, p in rows
         ]
     )
@@ -113,31 +118,28 @@ def _fit_lines(analysis: Analysis) -> Iterator[Message]:
         edf=model.edf,
     )
     labels = _METRICS | {"accuracy": msg("accuracy").render(analysis.settings.lang)}
-    for part, name in {"train": msg("Training"), "test": msg("Test"), "cv": msg("Cross-validation")}.items():
+    for part, name in {
+        "train": msg("Training set"),
+        "test": msg("Test set"),
+        "cv": msg("Cross-validation"),
+    }.items():
         found = {label: values.get(f"{part}_{key}") for key, label in labels.items()}
-        metrics = [f"{label} {_metric(value)}" for label, value in found.items() if isinstance(value, float)]
+        metrics = [
+            f"{label} {digits.decimal(value)}" for label, value in found.items() if isinstance(value, float)
+        ]
         if metrics:
             yield msg("{name}: {values}", name=name, values=metrics)
 
 
-def _metric(value: float) -> str:
-    return f"{value:.3f}" if 0.01 <= abs(value) < 1e9 else f"{value:.3g}"
-
-
-def _p(p_value: float | None) -> str:
-    text = p_text(p_value)
-    return "" if p_value is None else f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
-
-
-def _verdict(finding: Finding) -> Message:
+def _verdict(finding: Finding, analysis: Analysis) -> Message:
     if not finding.reliable:
         return msg("cannot be judged")
     if not finding.matters:
         return msg("no clear association")
     parts = [msg("non-linear association") if finding.nonlinear else msg("associated")]
     for turn in finding.turns:
-        at = value_text(turn.at)
+        (at,) = places(analysis, finding.feature, [turn.at])
         parts.append(msg("peak near {at}", at=at) if turn.kind == "peak" else msg("trough near {at}", at=at))
     if bool(finding.rises) != bool(finding.falls):
-        parts.append(msg("rising") if finding.rises else msg("falling"))
+        parts.append(msg("rising in part") if finding.rises else msg("falling in part"))
     return msg("{first}; {second}", first=parts, second=msg("share {share:.0%}", share=finding.share))

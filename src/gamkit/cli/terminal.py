@@ -13,7 +13,7 @@ from gamkit.progress import listening
 if TYPE_CHECKING:
     from rich.console import Console
 
-_QUIET_SECONDS = 2.0  # work that is over by now needs no commentary
+_QUIET_SECONDS = 1.5  # work that is over this soon needs no commentary
 
 
 def console(stderr: bool = False) -> "Console":
@@ -39,20 +39,28 @@ class _Commentary:
         self._lang, self._lock = lang, threading.Lock()
         self._shown: set[str] = set()
         self._current: str | None = None
-        self._speaking = False
+        self._speaking = self._over = False
+        self._timer = threading.Timer(_QUIET_SECONDS, self._speak)
 
     def hear(self, stage: Message) -> None:
         with self._lock:
+            if self._current is None:
+                self._timer.start()
             self._current = printable(stage.render(self._lang))
             self._show()
 
-    def speak(self) -> None:
+    def end(self) -> None:
+        with self._lock:
+            self._over = True
+            self._timer.cancel()
+
+    def _speak(self) -> None:
         with self._lock:
             self._speaking = True
             self._show()
 
     def _show(self) -> None:
-        if self._speaking and self._current and self._current not in self._shown:
+        if self._speaking and not self._over and self._current and self._current not in self._shown:
             self._shown.add(self._current)
             print(f"{self._current} ...", file=sys.stderr, flush=True)
 
@@ -60,11 +68,8 @@ class _Commentary:
 @contextmanager
 def showing_progress(lang: str) -> Iterator[None]:
     commentary = _Commentary(lang)
-    timer = threading.Timer(_QUIET_SECONDS, commentary.speak)
-    timer.start()
     try:
         with listening(commentary.hear):
             yield
     finally:
-        timer.cancel()
-        timer.join()
+        commentary.end()

@@ -35,20 +35,13 @@ def usage_message(error: click.UsageError) -> Message:
         problem = msg("{name} is missing.", name=error.param.human_readable_name)
     elif isinstance(error, click.BadOptionUsage):
         problem = msg("{name} needs a value.", name=error.option_name)
-        if any(error.option_name in option.opts for option in _flags(command)):
+        if "does not take" in error.message:
             problem = msg("{name} takes no value.", name=error.option_name)
     else:
         problem = msg("Name a command.")
-    path = error.ctx.command_path if error.ctx else "gamkit"
-    return msg("{problem} See: {command} --help", problem=problem, command=path)
-
-
-def _flags(command: click.Command | None) -> list[click.Option]:
-    return [
-        item
-        for item in (command.params if command else [])
-        if isinstance(item, click.Option) and item.is_flag
-    ]
+    if error.ctx is None:
+        return problem
+    return msg("{problem} See: {command} --help", problem=problem, command=error.ctx.command_path)
 
 
 def _unknown(problem: Message, close: Sequence[str]) -> Message:
@@ -68,7 +61,7 @@ def show_help(context: click.Context, lang: str) -> None:
         sections.insert(0, (msg("Commands:"), [(name, item.help) for name, item in command.commands.items()]))
     usage = msg("Usage: {command} [OPTIONS]", command=" ".join([context.command_path, *arguments]))
     screen.print(usage.render(lang), style="bold")
-    screen.print(Padding(command.help or "", (1, 2, 0), expand=False))
+    screen.print(Padding(command.help or "", (1, 2, 0, 2), expand=False))
     for heading, rows in sections:
         table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
         table.add_column(style="cyan", no_wrap=True)

@@ -1,6 +1,6 @@
 """Writes a run's folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gamkit.analysis.results import Analysis, LagAnalysis, Run
@@ -10,6 +10,7 @@ from gamkit.report.charts import Chart
 from gamkit.report.charts.painters import painting
 from gamkit.report.charts.selection import FOLDER, charts_of
 from gamkit.report.destination import Destination
+from gamkit.report.document import write_reports
 from gamkit.report.script import INPUTS, repro_script
 from gamkit.report.sheets import FORECAST_FILE, forecast_note, sheets_of
 from gamkit.report.workbook import write_workbook
@@ -32,14 +33,12 @@ def _fill(folder: Path, run: Analysis | LagAnalysis) -> None:
         announce(msg("Writing the workbook"))
         _write_tables(folder, run, charts)
         _write_reproduction(folder, run)
-        # Loaded now, while the painters are still busy.
-        write_reports = _report_writer() if isinstance(run, Analysis) and not run.settings.minimal else None
         announce(msg("Drawing the charts"))
         (folder / FOLDER).mkdir()
         for chart, files in zip(charts, painted, strict=True):
             for suffix, content in files.items():
                 (folder / FOLDER / f"{chart.name}.{suffix}").write_bytes(content)
-    if write_reports and isinstance(run, Analysis):
+    if isinstance(run, Analysis) and not run.settings.minimal:
         announce(msg("Writing the reports"))
         write_reports(run, charts, folder)
 
@@ -60,9 +59,3 @@ def _write_reproduction(folder: Path, run: Analysis | LagAnalysis) -> None:
     for name, content in run.input.copies.items():
         (folder / INPUTS).mkdir(exist_ok=True)
         (folder / INPUTS / name).write_bytes(content)
-
-
-def _report_writer() -> Callable[[Analysis, Sequence[Chart], Path], object]:
-    from gamkit.report.document import write_reports
-
-    return write_reports

@@ -64,11 +64,16 @@ def option_words(values: dict[str, Any], kind: type[Settings | LagSettings]) -> 
         if option.kind == "pairs":
             value = [f"{column}={level}" for column, level in value]
         if option.kind in ("columns", "pairs"):
-            value = ",".join(f"`{item}`" if re.search("[,，]", item) else item for item in value)
+            value = ",".join(f"`{item}`" if _needs_backticks(item) else item for item in value)
         elif isinstance(value, tuple):
             value = ",".join(map(repr, value))
         words += [flag_of(name)] if option.kind == "flag" else [flag_of(name), str(value)]
     return words
+
+
+def _needs_backticks(name: str) -> bool:
+    """A comma would split the name, and a lone bracket would join it to the next."""
+    return bool(re.search("[,，(（)）]", re.sub("[(（][^,，()（）]*[)）]", "", name)))
 
 
 def shell_line(words: list[str]) -> str:

@@ -11,7 +11,7 @@ from gamkit.messages import Message, Note, msg
 from gamkit.model.features import Feature, Position
 from gamkit.model.threshold import Threshold
 from gamkit.report.charts import Chart
-from gamkit.report.values import value_text
+from gamkit.report.sentences import finding_sentence, places
 
 FORECAST_FILE = "forecast.csv"
 _BAND = ("estimate", "lower", "upper")
@@ -76,7 +76,8 @@ def forecast_note(analysis: Analysis) -> Note | None:
     if analysis.forecast.n_rows <= limits.EXCEL_ROWS:
         return None
     message = msg(
-        "The forecast has {count:,} rows, more than a sheet can hold. All of them are in {file}, beside the workbook.",
+        "The forecast has {count:,} rows, more than a sheet can hold. "
+        "All of them are in {file}, beside the workbook.",
         count=analysis.forecast.n_rows,
         file=FORECAST_FILE,
     )
@@ -91,8 +92,9 @@ def _table(names: Sequence[str], rows: Iterable[_Row]) -> pl.DataFrame:
         # File names can hold lone surrogates, which no table can.
         values = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in values]
         kinds = {float if isinstance(value, float) else type(value) for value in values if value is not None}
+        dtype = pl.Float64 if kinds == {int, float} else pl.Object if len(kinds) > 1 else None
         if kinds or not name.endswith("?"):
-            columns.append(pl.Series(name.rstrip("?"), values, pl.Object if len(kinds) > 1 else None))
+            columns.append(pl.Series(name.rstrip("?"), values, dtype))
     return pl.DataFrame(columns)
 
 
@@ -150,24 +152,23 @@ def _differences(analysis: Analysis) -> pl.DataFrame:
 
 
 def _findings(analysis: Analysis, lang: str) -> pl.DataFrame:
-    from gamkit.report.sentences import finding_sentence
-
     turns = [kind + end for kind in ("peak", "trough") for end in ("", "_lower", "_upper")]
     verdicts = ("matters", "nonlinear", "share", "p_value", "p_nonlinear", "rises", "falls")
     return _table(
         ("term", "finding", *verdicts, *turns, "feature", "level?", "kind", "reliable"),
         (
             vars(finding)
-            | _shape(finding, lang)
+            | _shape(finding, analysis, lang)
             | {"finding": finding_sentence(finding, analysis).render(lang)}
             for finding in analysis.findings
         ),
     )
 
 
-def _shape(finding: Finding, lang: str) -> dict[str, Any]:
+def _shape(finding: Finding, analysis: Analysis, lang: str) -> dict[str, Any]:
     def ranges(spans: Iterable[tuple[Position, Position]]) -> str | None:
-        texts = (msg("{low} to {high}", low=value_text(low), high=value_text(high)) for low, high in spans)
+        ends = (places(analysis, finding.feature, span) for span in spans)
+        texts = (msg("{low} to {high}", low=low, high=high) for low, high in ends)
         return "; ".join(text.render(lang) for text in texts) or None
 
     return {"rises": ranges(finding.rises), "falls": ranges(finding.falls)} | {

@@ -10,9 +10,11 @@ import polars as pl
 import xlsxturbo
 
 _CELL_LENGTH = 32_767  # UTF-16 units
-_WIDEST, _WIDEST_VALUE = 70, 48
-_FORMATTED_ROWS = 20_000  # in a longer table a column has one format throughout
+_WIDEST, _WIDEST_MIXED = 80, 66  # characters
+_LINE_HEIGHT, _TALLEST = 15.5, 409  # points
+_FORMATTED_ROWS = 20_000  # in a longer table a column of numbers has one format throughout
 _HEADER = {"bold": True, "bg_color": "#E8EEF4", "border_bottom": "thin"}
+_MARGIN = "_)"  # a bracket's width of space, to part a number from the text in the next column
 
 
 def write_workbook(
@@ -25,8 +27,11 @@ def write_workbook(
 
 
 class _Sheet:
+    """Columns go by their letters until the header is written: to the writer a * in a name is a pattern."""
+
     def __init__(self, table: pl.DataFrame, link_column: str | None) -> None:
         self._widths: dict[int, float] = {}
+        self._heights: dict[int, float] = {}
         self._formats: dict[str, Any] = {}
         self._cells: dict[str, Any] = {}
         self._pieces: dict[str, list[str]] = {}
@@ -34,13 +39,13 @@ class _Sheet:
         self._table = pl.DataFrame([self._column(index, column) for index, column in enumerate(table)])
         if link_column:
             letters = _letters(table.get_column_index(link_column))
-            self._links = [
-                (f"{letters}{row}", f"file:///{path}", path) for row, path in enumerate(table[link_column], 2)
-            ]
+            for row, path in enumerate(table[link_column], 2):
+                self._links.append((f"{letters}{row}", f"file:///{path}", path))
 
     def arguments(self, name: str) -> Any:
         options = {
             "column_widths": self._widths,
+            "row_heights": self._heights,
             "column_formats": self._formats,
             "cells": self._cells,
             "rich_text": self._pieces,
@@ -49,61 +54,68 @@ class _Sheet:
         return self._table, name, options
 
     def _column(self, index: int, column: pl.Series) -> pl.Series:
-        """Headers and formats go by position, because the writer reads a * in a column's name as a pattern."""
         letters, heading = _letters(index), column.name
         column = column.alias(letters)
-        look: dict[str, Any] = {"align_vertical": "top"}
-        mixed, short = column.dtype == pl.Object, len(column) <= _FORMATTED_ROWS
-        if mixed or column.dtype == pl.String:
-            column, width = self._text(letters, column, look)
-            if mixed:
-                look["align_horizontal"] = "left"
-        elif column.dtype.is_float():
-            width = self._numbers(column, look, short)
-        else:
-            look["align_horizontal"] = "right"
-            if column.dtype.is_temporal():
-                look["num_format"] = _number_format(column.max())
-            width = len(str(column.max())) if column.dtype.is_integer() or column.dtype.is_temporal() else 6
-        if mixed or (short and column.dtype.is_float()):
-            for row, value in enumerate(column, 2):
-                if (own := _number_format(value, mixed)) and own != look.get("num_format"):
-                    shown = str(value) if own == "@" else value
-                    self._cells[f"{letters}{row}"] = {"value": shown, "format": look | {"num_format": own}}
-        side = look.get("align_horizontal", "left")
-        title = {"value": self._cell(f"{letters}1", heading), "format": _HEADER | {"align_horizontal": side}}
-        if title["value"] is not None:
-            self._cells[f"{letters}1"] = title
-        self._widths[index] = max(width, min(_width(heading), _WIDEST) + 1, 6) + 2
+        look: dict[str, Any] = {"align_vertical": "top", "align_horizontal": "left"}
         self._formats[letters] = look
+        if column.dtype in (pl.Categorical, pl.Enum):
+            column = column.cast(pl.String)
+        if column.dtype in (pl.Object, pl.String, pl.Null):
+            column, width = self._text(column, look)
+        elif column.dtype.is_float():
+            width = self._decimals(column, look)
+        else:
+            look["align_horizontal"] = "center" if column.dtype == pl.Boolean else "right"
+            if shown := _number_format(column.max()):
+                look["num_format"] = shown
+            width = len(str(column.max())) + 1
+        if (title := self._safe(f"{letters}1", heading)) is not None:
+            side = {"align_horizontal": look["align_horizontal"], "num_format": "@" + _MARGIN}
+            self._cells[f"{letters}1"] = {"value": title, "format": _HEADER | side}
+        self._widths[index] = max(width, min(_width(heading), _WIDEST) + 1, 6) + 2
         return column
 
-    def _numbers(self, column: pl.Series, look: dict[str, Any], short: bool) -> int:
+    def _decimals(self, column: pl.Series, look: dict[str, Any]) -> int:
         sizes = column.filter(column.is_finite() & (column != 0)).abs()
-        typical: Any = sizes.median() or 1.0
-        whole = bool((sizes % 1 == 0).all())
+        largest: Any = sizes.max() or 1.0
+        whole = len(sizes) and largest < 1e15 and (sizes % 1 == 0).all()
         look |= {
             "align_horizontal": "right",
-            "num_format": "0" if whole and not short else _number_format(typical),
+            "num_format": _number_format(1 if whole else sizes.median() or 0.5),
         }
-        for row in column.is_infinite().fill_null(False).arg_true():
-            self._cells[f"{column.name}{row + 2}"] = {"value": str(column[row]), "format": look}
-        largest: Any = sizes.max() or 1.0
-        return max(len(f"{min(largest, 1e11) if short else largest:.0f}") + 6, 10)
+        each = len(column) <= _FORMATTED_ROWS and not whole
+        for row in range(len(column)) if each else column.is_infinite().fill_null(False).arg_true():
+            self._own_format(f"{column.name}{row + 2}", column[row], look)
+        return max(
+            len(f"{min(largest, 1e11) if each else largest:.0f}") + (2 if whole else 7), 7 if whole else 10
+        )
 
-    def _text(self, letters: str, column: pl.Series, look: dict[str, Any]) -> tuple[pl.Series, int]:
+    def _text(self, column: pl.Series, look: dict[str, Any]) -> tuple[pl.Series, int]:
         mixed = column.dtype == pl.Object
-        distinct = set(column) if mixed else column.unique()
-        texts = [value for value in distinct if isinstance(value, str)]
-        if any(map(_is_awkward, texts)):
-            values = [self._cell(f"{letters}{row}", value) for row, value in enumerate(column, 2)]
-            column = pl.Series(letters, values, column.dtype)
-        width, widest = max(map(_width, texts), default=0), _WIDEST_VALUE if mixed else _WIDEST
+        texts = [value for value in (set(column) if mixed else column.unique()) if isinstance(value, str)]
+        width, widest = max(map(_width, texts), default=0), _WIDEST_MIXED if mixed else _WIDEST
         look["wrap_text"] = width > widest
+        if mixed or width > widest or any(map(_looks_rich, texts)):
+            values = []
+            for row, value in enumerate(column, 1):
+                place = f"{column.name}{row + 1}"
+                values.append(self._safe(place, value))
+                self._own_format(place, value, look)
+                # Not every spreadsheet program fits a row to its wrapped text.
+                if isinstance(value, str) and _width(value) > widest:
+                    height = _LINE_HEIGHT * math.ceil(1.08 * _width(value) / widest)
+                    self._heights[row] = min(max(height, self._heights.get(row, 0)), _TALLEST)
+            column = pl.Series(column.name, values, column.dtype)
         return column, min(max(width, 17 if mixed else 0), widest)
 
-    def _cell(self, place: str, value: Any) -> Any:
-        if not (isinstance(value, str) and _is_awkward(value)):
+    def _own_format(self, place: str, value: object, look: Mapping[str, Any]) -> None:
+        if isinstance(value, float) and math.isinf(value):  # no cell can hold it as a number
+            self._cells[place] = {"value": str(value), "format": look}
+        elif (own := _number_format(value)) and own != look.get("num_format"):
+            self._cells[place] = {"value": value, "format": {**look, "num_format": own}}
+
+    def _safe(self, place: str, value: Any) -> Any:
+        if not isinstance(value, str):
             return value
         if len(encoded := value.encode("utf-16-le")) > 2 * _CELL_LENGTH:
             return encoded[: 2 * _CELL_LENGTH - 2].decode("utf-16-le", "ignore") + "…"
@@ -118,24 +130,18 @@ def _looks_rich(text: str) -> bool:
     return text.startswith("<r>") and text.endswith("</r>")
 
 
-def _is_awkward(text: str) -> bool:
-    return 2 * len(text) > _CELL_LENGTH or _looks_rich(text)
-
-
-def _number_format(value: object, mixed: bool = False) -> str | None:
+def _number_format(value: object) -> str | None:
     if isinstance(value, date):
-        return "yyyy-mm-dd hh:mm" if isinstance(value, datetime) else "yyyy-mm-dd"
-    if not isinstance(value, float) or math.isnan(value):
+        return ("yyyy-mm-dd hh:mm" if isinstance(value, datetime) else "yyyy-mm-dd") + _MARGIN
+    if isinstance(value, bool) or not isinstance(value, int | float) or math.isnan(value):
         return None
-    if math.isinf(value):
-        return "@"
-    if value and not 1e-3 <= abs(value) < 1e11:
-        return "0.00E+00"
-    return "General" if mixed and round(value, 4) == value else "0.0000"
+    if isinstance(value, int):
+        return "0" + _MARGIN
+    return ("0.0000" if not value or 1e-3 <= abs(value) < 1e11 else "0.00E+00") + _MARGIN
 
 
 def _width(text: str) -> int:
-    return len(text[:200].encode("gb18030", "replace"))  # Chinese takes two bytes, and two columns
+    return len(text.encode("gbk", "replace"))  # Chinese takes two bytes, and two columns
 
 
 def _letters(index: int) -> str:

@@ -1,14 +1,13 @@
 """Plots of how well the model fits, and of its residuals."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from scipy import special
 
 from gamkit.analysis.results import Analysis, Fitted
 from gamkit.messages import Message, msg
-from gamkit.report.charts.effects import along, bin_edges, mean_label
+from gamkit.report.charts.columns import along, bin_edges
+from gamkit.report.charts.effects import mean_label
 from gamkit.report.charts.plots import GREY, Counts, Estimates, Field, Guide, Mark, Panel, Plot, Scale
 
 _DRAWN_ROWS = 5_000  # beyond this, points only hide each other
@@ -32,7 +31,12 @@ def fit_vs_true(analysis: Analysis, lang: str) -> Plot:
     if len(rows) > _DRAWN_ROWS:
         edges = bin_edges(actual, _DENSITY_CELLS), bin_edges(predicted, _DENSITY_CELLS)
         marks = [
-            Field("density", *edges, np.histogram2d(actual, predicted, edges)[0], msg("Rows").render(lang))
+            Field(
+                "density",
+                *edges,
+                np.histogram2d(actual, predicted, edges)[0],
+                msg("Number of rows").render(lang),
+            )
         ]
     x = Scale(msg("Observed {target}", target=analysis.target).render(lang))
     y = Scale(mean_label(analysis.target, None).render(lang))
@@ -57,7 +61,11 @@ def roc(analysis: Analysis, lang: str) -> Plot:
 def prob_curve(analysis: Analysis, lang: str) -> Plot:
     rows = analysis.fitted.rows.sort("predicted").with_row_index("rank", 1)
     outcomes = Estimates(
-        "ticks", along(rows["rank"]), along(rows["actual"]), label=msg("Outcome").render(lang), series=GREY
+        "ticks",
+        along(rows["rank"]),
+        along(rows["actual"]),
+        label=msg("Observed outcome").render(lang),
+        series=GREY,
     )
     if len(rows) > _OUTCOME_ROWS:
         group = ((pl.col("rank").cast(pl.Int64) - 1) * _GROUPS // len(rows)).alias("group")
@@ -66,8 +74,8 @@ def prob_curve(analysis: Analysis, lang: str) -> Plot:
         )
         label = msg("Observed share in each 1% of rows").render(lang)
         outcomes = Estimates("points", along(rows["rank"]), along(rows["actual"]), label=label, series=GREY)
-    band = (along(rows[name]) for name in ("rank", "predicted", "lower", "upper"))
-    curve = replace(Estimates("curve", *band), label=msg("Predicted").render(lang))  # type: ignore[arg-type]
+    rank, predicted, lower, upper = (along(rows[name]) for name in ("rank", "predicted", "lower", "upper"))
+    curve = Estimates("curve", rank, predicted, lower, upper, msg("Predicted probability").render(lang))
     x = Scale(msg("Rows, sorted by predicted probability").render(lang), "whole")
     y = Scale(mean_label(analysis.target, analysis.event).render(lang), limits=(0, 1))
     return Plot((Panel(x, y, (curve, outcomes), _sample_note(analysis.fitted, lang)),))
@@ -128,10 +136,10 @@ def _correlogram(table: pl.DataFrame, column: str, label: Message, lang: str) ->
 
 def _calibration(analysis: Analysis, table: pl.DataFrame, lang: str) -> Plot:
     columns = ("predicted", "observed", "lower", "upper")
-    marks = [
-        Estimates("intervals", *part.select(columns).to_numpy().T, label=name.render(lang), series=series)
-        for series, name, part in _sets(table)
-    ]
+    marks = []
+    for series, name, part in _sets(table):
+        predicted, observed, lower, upper = (along(part[column]) for column in columns)
+        marks.append(Estimates("intervals", predicted, observed, lower, upper, name.render(lang), series))
     # Rare events would otherwise sit in one corner.
     limits = (0.0, min(1.0, float(np.nanmax(table.select(columns).to_numpy()))))
     x = Scale(mean_label(analysis.target, analysis.event).render(lang), limits=limits)
@@ -140,7 +148,7 @@ def _calibration(analysis: Analysis, table: pl.DataFrame, lang: str) -> Plot:
 
 
 def _sets(table: pl.DataFrame) -> list[tuple[int, Message, pl.DataFrame]]:
-    names = {"train": msg("Training"), "test": msg("Test")}
+    names = {"train": msg("Training set"), "test": msg("Test set")}
     parts = [
         (series, name, table.filter(pl.col("set") == key)) for series, (key, name) in enumerate(names.items())
     ]

@@ -1,6 +1,7 @@
 """Lays a plot out from the measured widths of its text, and draws it once."""
 
 import io
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +16,13 @@ from PIL import Image
 
 from gamkit.report.charts.marks import colour_scale, draw_marks, draw_surface, look_of
 from gamkit.report.charts.plots import Estimates, Field, Panel, Plot
-from gamkit.report.charts.style import DPI, INK, LABEL_SIZE, MUTED, fitted, height_of, styled, width_of
+from gamkit.report.charts.style import DPI, LABEL_SIZE, fitted, height_of, styled, width_of
 from gamkit.report.charts.ticks import Ticks, spaced, ticks_of
 
 # In inches.
 _EDGE, _TICK, _GAP = 0.07, 0.085, 0.06
 _SWATCH, _KEY_LINE, _COLOUR_BAR = 0.3, 0.17, 0.12
+_HEADING_INDENT = 0.5  # the least; a heading lines up with its panel where it has the room
 _FIRST_CJK = "\u2e80"
 
 
@@ -76,22 +78,22 @@ def figure_of(plot: Plot) -> Figure:
 def _frame(panel: Panel, plot: Plot) -> _Frame:
     field = next((mark for mark in panel.marks if isinstance(mark, Field)), None)
     tall = plot.height - 0.55
-    y = ticks_of(panel, "y", tall, 0.42 * plot.width)
+    y = ticks_of(panel, "y", tall, 0.44 * plot.width)
     y_label = fitted(panel.y.label, tall, LABEL_SIZE, 2)
     left = _EDGE + height_of(y_label, LABEL_SIZE) + _GAP + y.width + _TICK
     bar = colour_scale(field)[1].width + _COLOUR_BAR + _TICK + 0.5 if field else 0.0
-    x = ticks_of(panel, "x", plot.width - left - bar - 0.2)
+    x = ticks_of(panel, "x", plot.width - left - bar - (0.45 if len(plot.panels) > 1 else 0.3))
     overhang = 0.0
     if x.labels:
         spare = (x.limits[1] - x.places[-1]) / (x.limits[1] - x.limits[0]) * (plot.width - left - 0.6)
         overhang = width_of(x.labels[-1]) / 2 - spare
     right = _EDGE + max(bar, overhang, 0.05)
-    room = plot.width - left - right
-    x_label = fitted(panel.x.label, room, LABEL_SIZE, 2)
+    x_label = fitted(panel.x.label, plot.width - left + min(right, 0.15) - right - _EDGE, LABEL_SIZE, 2)
     tick_height = max(map(height_of, x.labels), default=0.0)
     bottom = _EDGE + height_of(x_label, LABEL_SIZE) + tick_height + _TICK + 0.02
-    room = plot.width - left - _EDGE - (0.4 if len(plot.panels) > 1 else 0)
-    note, key = fitted(panel.note, room, lines=3), _key(panel, room)
+    room = plot.width - _HEADING_INDENT - _EDGE
+    lines = fitted(panel.title, room), fitted(panel.note, room, lines=3)
+    note, key = "\n".join(filter(None, lines)), _key(panel, room)
     top = _EDGE + _GAP + height_of(note) + _KEY_LINE * (key[-1][3] + 1 if key else 0)
     return _Frame(panel, x, y, x_label, y_label, note, key, field, left, right, bottom, top)
 
@@ -116,7 +118,8 @@ def _axes(figure: Figure, box: tuple[float, float, float, float], **options: Any
 
 def _draw(figure: Figure, frame: _Frame, shift: float, box: tuple[float, float, float, float]) -> None:
     left, bottom, width, height = box[0] + shift, *box[1:]
-    _heading(figure, frame, left, bottom + height + _GAP)
+    ends = [width_of(frame.note), *(indent + _SWATCH + width_of(text) for _, text, indent, _ in frame.key)]
+    _heading(figure, frame, min(left, left + width + frame.right - _EDGE - max(ends)), bottom + height + _GAP)
     if frame.field and frame.field.style == "surface":
         _surface(figure, frame, frame.field)
         return
@@ -139,12 +142,11 @@ def _heading(figure: Figure, frame: _Frame, left: float, floor: float) -> None:
     inches, lines = figure.dpi_scale_trans, frame.key[-1][3] + 1 if frame.key else 0
     for mark, text, indent, line in frame.key:
         x, y = left + indent, floor + (lines - line - 0.5) * _KEY_LINE
-        look = look_of(mark) | {"markersize": 4.5, "alpha": 1, "markevery": [1]}
+        look: Any = look_of(mark) | {"markersize": 4.5, "alpha": 1, "markevery": [1]}
         figure.add_artist(Line2D(x + np.array([0, 0.12, 0.24]), [y] * 3, transform=inches, **look))
         figure.text(x + _SWATCH, y - 0.04, text, transform=inches)
     if frame.note:
-        colour = MUTED if figure.get_figwidth() < 5.5 else INK
-        figure.text(left, floor + lines * _KEY_LINE, frame.note, color=colour, va="bottom", transform=inches)
+        figure.text(left, floor + lines * _KEY_LINE, frame.note, va="bottom", transform=inches)
 
 
 def _colour_bar(axes: Axes, field: Field, height: float) -> None:
@@ -156,6 +158,7 @@ def _colour_bar(axes: Axes, field: Field, height: float) -> None:
     axes.yaxis.set_label_position("right")
     axes.set_yticks(ticks.places, ticks.labels)
     axes.set_ylabel(fitted(field.label, height, LABEL_SIZE, 2))
+    axes.yaxis.set_label_coords(1 + (ticks.width + _TICK + _GAP) / _COLOUR_BAR, 0.5)
     axes.spines[:].set_visible(False)
 
 
@@ -164,7 +167,7 @@ def _surface(figure: Figure, frame: _Frame, field: Field) -> None:
     axes = _axes(figure, (0.1, 0.35, width - 0.75, height - frame.top - 0.3), projection="3d")
     _, levels = colour_scale(field)
     draw_surface(axes, field, levels.limits)
-    x, y = (spaced(getattr(frame.panel, name).kind, *getattr(frame, name).limits, 4) for name in "xy")
+    x, y = spaced(frame.panel.x.kind, *frame.x.limits, 4), spaced(frame.panel.y.kind, *frame.y.limits, 4)
     labels = frame.panel.x.label, frame.panel.y.label, field.label
     for axis, ticks, label in zip((axes.xaxis, axes.yaxis, axes.zaxis), (x, y, levels), labels, strict=True):
         axis.set_ticks(ticks.places, ticks.labels)
@@ -181,7 +184,8 @@ def _png(figure: Figure) -> bytes:
     canvas, file = FigureCanvasAgg(figure), io.BytesIO()
     canvas.draw()  # type: ignore[no-untyped-call]
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
-    pixels.save(file, "png", dpi=(DPI, DPI), compress_level=1)
+    # Charts are mostly runs of one colour, which this packs faster and smaller than the usual search does.
+    pixels.save(file, "png", dpi=(DPI, DPI), compress_level=2, compress_type=zlib.Z_RLE)
     return file.getvalue()
 
 

@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from gamkit.analysis.results import LagAnalysis, Surface
+from gamkit.analysis.results import Analysis, LagAnalysis, Surface
 from gamkit.arrays import Floats
 from gamkit.messages import Message, msg
 from gamkit.model.features import Feature
 from gamkit.model.threshold import Threshold
+from gamkit.report.charts.columns import along, band_of, bin_edges, limits_of, scale_of
 from gamkit.report.charts.plots import Counts, Estimates, Field, Guide, Mark, Panel, Plot, Scale, Span
+from gamkit.report.sentences import places
 from gamkit.report.values import value_text
 
 _COLOURED_LEVELS, _FACETS = 8, 36
-_NAMED_ROWS, _NAMED_ROWS_IN_GRID = 45, 10
+NAMED_ROWS, _NAMED_ROWS_IN_GRID = 55, 10
 _RANKS = 600  # intervals that a panel's width can tell apart
-_GRID_CELL = {"width": 2.4, "height": 2.1}
+_GRID_WIDTH, _GRID_HEIGHT = 2.5, 2.15
 
 
 def mean_label(target: str, event: str | None) -> Message:
@@ -38,14 +41,15 @@ def measure_scale(measure: str, target: str, lang: str) -> Scale:
 
 
 def grid(panels: Sequence[Panel]) -> Plot:
-    return Plot(tuple(panels), 2 if len(panels) in (2, 4) else min(max(len(panels), 1), 3), **_GRID_CELL)  # type: ignore[arg-type]
+    columns = 2 if len(panels) in (2, 4) else min(max(len(panels), 1), 3)
+    return Plot(tuple(panels), columns, _GRID_WIDTH, _GRID_HEIGHT)
 
 
 def single(panel: Panel) -> Plot:
     """Names down the side each get a line."""
     rows = len(panel.y.categories)
     return (
-        Plot((panel,), height=max(0.7 + 0.17 * rows, min(0.9 + 0.38 * rows, 4.0))) if rows else Plot((panel,))
+        Plot((panel,), height=max(0.7 + 0.16 * rows, min(0.9 + 0.38 * rows, 4.0))) if rows else Plot((panel,))
     )
 
 
@@ -75,7 +79,10 @@ def overview(features: Sequence[Feature], scale: Scale, lang: str) -> Plot:
     panels = []
     for index, feature in enumerate(features):
         panel = feature_panel(feature, feature.effect, scale, _spread(feature, "strip"), lang, True, True)
-        note = _joined(_reference(feature, lang), panel.note, lang=lang)
+        heading = _reference(feature, lang)
+        if panel.y.categories:  # the levels' names need all the room at the side
+            heading, panel = feature.name, replace(panel, y=replace(panel.y, label=""))
+        note = _joined(heading, panel.note, lang=lang)
         panels.append(replace(panel, note=f"({chr(ord('a') + index)}) {note}"))
     return grid(panels)
 
@@ -99,7 +106,7 @@ def feature_panel(
         note = msg(
             "A curve for each of {count:,} levels of {factor}", count=len(parts), factor=feature.by
         ).render(lang)
-        marks = [Estimates("hairline", along(part["value"]), _band(part)[0]) for part in parts]
+        marks = [Estimates("hairline", along(part["value"]), band_of(part)[0]) for part in parts]
     else:
         # A level keeps its colour in every chart, though the differences leave the first one out.
         levels = feature.dependence["level"].unique(maintain_order=True).to_list()
@@ -108,13 +115,13 @@ def feature_panel(
             Estimates(
                 "curve",
                 along(part["value"]),
-                *_band(part),
+                *band_of(part),
                 part["level"][0] or "",
                 levels.index(part["level"][0]),
             )
             for part in parts
         ]
-    panel = Panel(_scale(feature.name, table["value"]), scale, (*marks, *extra), note)
+    panel = Panel(scale_of(feature.name, table["value"]), scale, (*marks, *extra), note)
     return _with_null(panel) if null else panel
 
 
@@ -131,30 +138,33 @@ def random_effect(term: str, table: pl.DataFrame, lang: str) -> Plot:
     return single(_with_null(_levels(term, table["level"], [table], scale, lang, upright=False)))
 
 
-def surface(found: Surface, style: str, label: str, lang: str) -> Plot:
+def surface(found: Surface, style: Literal["contour", "surface"], label: str, lang: str) -> Plot:
     x, y = (np.unique(along(found.table[name])) for name in "xy")
     values, supported = (
         found.table[name].to_numpy().reshape(len(x), -1) for name in ("predicted", "supported")
     )
-    field = Field(style, x, y, values, label, supported)  # type: ignore[arg-type]
+    field = Field(style, x, y, values, label, supported)
     note = "" if supported.all() else msg("Faded where no training rows lie near").render(lang)
-    panel = Panel(_scale(found.x, found.table["x"]), _scale(found.y, found.table["y"]), (field,), note)
+    panel = Panel(scale_of(found.x, found.table["x"]), scale_of(found.y, found.table["y"]), (field,), note)
     return Plot((panel,), height=3.7)
 
 
-def threshold(found: Threshold, features: Sequence[Feature], scale: Scale, lang: str) -> Plot:
+def threshold(analysis: Analysis, found: Threshold, scale: Scale, lang: str) -> Plot:
     at, low, high = along(pl.Series([found.breakpoint, *found.interval]))
-    at_text, low_text, high_text = (value_text(value) for value in (found.breakpoint, *found.interval))
+    at_text, low_text, high_text = places(analysis, found.feature, [found.breakpoint, *found.interval])
     note = msg("Breakpoint {at} (shaded interval: {low} to {high})", at=at_text, low=low_text, high=high_text)
     if not (found.reliable and found.p_value < found.alpha):
         note = msg("{first}; {second}", first=note, second=msg("no evidence of a change in slope"))
     beneath = [
-        mark for feature in features if feature.name == found.feature for mark in _spread(feature, "strip")
+        mark
+        for feature in analysis.features
+        if feature.name == found.feature
+        for mark in _spread(feature, "strip")
     ]
-    curve = Estimates("curve", along(found.curve["value"]), *_band(found.curve))
+    curve = Estimates("curve", along(found.curve["value"]), *band_of(found.curve))
     marks = (Span("x", low, high), Guide(x=at), curve, *beneath)
     return single(
-        _with_null(Panel(_scale(found.feature, found.curve["value"]), scale, marks, note.render(lang)))
+        _with_null(Panel(scale_of(found.feature, found.curve["value"]), scale, marks, note.render(lang)))
     )
 
 
@@ -164,23 +174,18 @@ def lag_intervals(run: LagAnalysis, lang: str) -> Plot:
         "Per {increment} of {exposure}", increment=value_text(run.increment), exposure=run.settings.exposure
     )
     columns = ("percent_change", "percent_lower", "percent_upper")
-    scale = Scale(label, limits=_limits(np.append(run.table.select(columns).to_numpy(), 0)))
+    scale = Scale(label, limits=limits_of(np.append(run.table.select(columns).to_numpy(), 0)))
     titles = {
         "single": msg("Single lag (days)"),
         "average": msg("Moving average from lag 0 to this lag (days)"),
     }
     panels = []
     for series, part in enumerate(run.table.partition_by("kind", maintain_order=True)):
-        marks = Estimates("intervals", along(part["lag"]), *part.select(columns).to_numpy().T, series=series)
+        change, lower, upper = (along(part[name]) for name in columns)
+        marks = Estimates("intervals", along(part["lag"]), change, lower, upper, series=series)
         days = Scale(titles[part["kind"][0]].render(lang), "whole", limits=(-0.3, run.settings.max_lag + 0.3))
         panels.append(Panel(days, scale, (Guide(y=0), marks), note.render(lang)))
     return Plot(tuple(panels), len(panels), 3.6, 2.9)
-
-
-def along(values: pl.Series) -> Floats:
-    if values.dtype.is_temporal():
-        return values.dt.epoch("ms").to_numpy() / 86_400_000
-    return values.cast(pl.Float64).to_numpy()
 
 
 def _by_level(
@@ -195,13 +200,13 @@ def _by_level(
     """With too many levels for colours, each gets a panel of its own."""
     parts = table.partition_by("level", maintain_order=True)
     if _COLOURED_LEVELS < len(parts) <= _FACETS:
-        scale = replace(scale, limits=_limits(np.array(_band(table))))
+        scale = replace(scale, limits=limits_of(np.array(band_of(table))))
         panels = []
         for part in parts:
             alone = part.with_columns(level=pl.lit(None, pl.String))
             own = replace(feature, by=None, dependence=alone)
             panel = feature_panel(own, alone, scale, extra, lang, True, null)
-            panels.append(replace(panel, note=_joined(f"{feature.by} = {part['level'][0]}", note, lang=lang)))
+            panels.append(replace(panel, title=f"{feature.by} = {part['level'][0]}", note=note))
         return grid(panels)
     panel = feature_panel(feature, table, scale, extra, lang, null=null)
     return single(replace(panel, note=_joined(panel.note, note, lang=lang)))
@@ -216,17 +221,17 @@ def _levels(
     small: bool = False,
     upright: bool = True,
 ) -> Panel:
-    """Names go along the bottom if they are few and short, down the side if not, and give way to ranks at last."""
-    if len(names) > (_NAMED_ROWS_IN_GRID if small else _NAMED_ROWS) or len(parts) > _COLOURED_LEVELS:
-        return _ranked(label, np.array(_band(pl.concat(parts))), scale, lang)
-    letters = max(len(name.encode("gb18030", "replace")) for name in names)  # Chinese is twice as wide
-    upright = upright and len(names) * (letters + 2) <= (20 if small else 52)
+    """Few short names go along the bottom, others down the side, and very many give way to ranks."""
+    if len(names) > (_NAMED_ROWS_IN_GRID if small else NAMED_ROWS) or len(parts) > _COLOURED_LEVELS:
+        return _ranked(label, np.array(band_of(pl.concat(parts))), scale, lang)
+    letters = max(len(name.encode("gbk", "replace")) for name in names)  # Chinese is twice as wide
+    upright = upright and len(names) * (letters + 2) <= (22 if small else 52)
     shifts = (np.arange(len(parts)) - (len(parts) - 1) / 2) * min(0.2, 0.7 / len(parts))
     marks = tuple(
         Estimates(
             "intervals",
             np.arange(len(names)) + shift,
-            *_band(part),
+            *band_of(part),
             part["level"][0] if len(parts) > 1 else "",
             series,
             not upright,
@@ -254,36 +259,12 @@ def _with_null(panel: Panel) -> Panel:
     return replace(panel, marks=(Guide(x=value) if sideways else Guide(y=value), *panel.marks))
 
 
-def _band(table: pl.DataFrame) -> tuple[Floats, Floats, Floats]:
-    centre = "predicted" if "predicted" in table.columns else "estimate"
-    return along(table[centre]), along(table["lower"]), along(table["upper"])
-
-
-def _limits(values: Floats) -> tuple[float, float] | None:
-    known = values[np.isfinite(values)]
-    return (float(known.min()), float(known.max())) if len(known) else None
-
-
-def _scale(name: str, values: pl.Series) -> Scale:
-    return Scale(name, "date" if values.dtype.is_temporal() else "number")
-
-
-def _spread(feature: Feature, style: str) -> tuple[Mark, ...]:
+def _spread(feature: Feature, style: Literal["rug", "strip"]) -> tuple[Mark, ...]:
     if feature.kind == "categorical" or not len(feature.observed):
         return ()
     values = along(feature.observed)
     edges = np.linspace(values.min(), values.max(), 601) if style == "rug" else bin_edges(values, 40)
-    return (Counts(style, edges, 1.0 * np.histogram(values, edges)[0]),)  # type: ignore[arg-type]
-
-
-def bin_edges(values: Floats, most: int) -> Floats:
-    """Bins of whole numbers each hold equally many, or the bars would show a comb that is not in the data."""
-    low, high = values.min(), values.max()
-    if high - low < 50 * most and not np.any(values % 1):
-        step = max(np.ceil((high - low + 1) / most), 1)
-        return np.asarray(low - 0.5 + step * np.arange(np.ceil((high - low + 1) / step) + 1))
-    spare = (abs(high) * 1e-6 or 1e-6) if high - low <= 1e-12 * abs(high) else 0.0
-    return np.asarray(np.linspace(low - spare, high + spare, most + 1))
+    return (Counts(style, edges, 1.0 * np.histogram(values, edges)[0]),)
 
 
 def _reference(feature: Feature, lang: str) -> str:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgb
 from matplotlib.lines import Line2D
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gamkit.arrays import Floats
 from gamkit.report.charts.plots import Counts, Estimates, Field, Guide, Panel, Span
@@ -32,7 +33,7 @@ def draw_marks(axes: Axes, panel: Panel) -> None:
             case Field(style="density"):
                 colours, _ = colour_scale(mark)
                 counts = np.ma.masked_equal(mark.values.T, 0)
-                norm = LogNorm(1, max(counts.max(), 10))
+                norm = LogNorm(1, max(float(mark.values.max()), 10))
                 axes.pcolormesh(mark.x, mark.y, counts, cmap=colours, norm=norm, rasterized=True)
             case Field():
                 _contours(axes, mark)
@@ -49,7 +50,7 @@ def look_of(mark: Estimates) -> dict[str, Any]:
     if mark.style == "ticks":
         return look | {"marker": "|", "markeredgewidth": 0.5, "markersize": 6, "alpha": 0.5}
     if mark.style == "points":
-        return look | {"markersize": 3.6 if count < 300 else 2.6, "alpha": 0.75 if count < 300 else 0.5}
+        return look | {"markersize": 3, "alpha": 0.75 if count < 500 else 0.45}
     return look | {"markersize": 4.5 if count <= 25 else 3 if count <= 100 else 1.5}
 
 
@@ -64,7 +65,7 @@ def _estimates(axes: Axes, panel: Panel, mark: Estimates) -> None:
         return placed(across, values).clip(low - 20 * (high - low), high + 20 * (high - low))
 
     values = near(mark.values)
-    ends = (np.zeros(len(at)), values) if mark.style == "stems" else None
+    ends: tuple[Floats, Floats] | None = (np.zeros(len(at)), values) if mark.style == "stems" else None
     if mark.lower is not None and mark.upper is not None:
         ends = near(mark.lower), near(mark.upper)
     if ends and mark.style == "curve":
@@ -72,7 +73,7 @@ def _estimates(axes: Axes, panel: Panel, mark: Estimates) -> None:
     elif ends:
         gaps = np.full(len(at), np.nan)
         strokes = np.ravel([at, at, gaps], "F"), np.ravel([*ends, gaps], "F")
-        width, alpha = (1.1, 1.0) if len(at) <= 60 else (0.5, 0.45)
+        width, alpha = (1.1, 1.0) if len(at) <= 45 else (0.8, 0.6) if len(at) <= 150 else (0.5, 0.4)
         axes.add_line(
             Line2D(*strokes[order], color=colour, linewidth=width, alpha=alpha, solid_capstyle="butt")
         )
@@ -123,7 +124,9 @@ def _contours(axes: Axes, field: Field) -> None:
     lines = spaced("number", *ticks.limits, 12).places
     axes.contour(*grid, lines, colors="white", linewidths=0.5, linestyles="solid")
     if field.supported is not None and not field.supported.all():
-        axes.contourf(*grid[:2], 1.0 * field.supported.T, [-1, 0.5], colors="white", alpha=_FADE, zorder=2.2)
+        # Averaged with its neighbours, so that the edge is not a staircase.
+        near = sliding_window_view(np.pad(field.supported.T, 1, "edge"), (3, 3)).mean(axis=(2, 3))
+        axes.contourf(*grid[:2], near, [-1, 0.5], colors="white", alpha=_FADE, zorder=2.2)
 
 
 def draw_surface(axes: Any, field: Field, limits: tuple[float, float]) -> None:

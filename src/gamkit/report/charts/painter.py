@@ -20,7 +20,7 @@ def serve() -> None:
     gc.enable()
     answers.write(READY)
     answers.flush()
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):  # type: ignore[union-attr]
         pickle.dump(files_of(*pickle.load(requests)), answers)
         answers.flush()
 

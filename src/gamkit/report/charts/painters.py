@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -67,7 +68,8 @@ class _Painters:
     def _started(self) -> "subprocess.Popen[bytes]":
         with self._starting:
             with self._lock:
-                if self._closed or getattr(sys, "frozen", False):
+                # Inside another program, such as QGIS, the executable is that program.
+                if self._closed or not Path(sys.executable).name.lower().startswith("python"):
                     raise ChildProcessError
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "gamkit.report.charts.painter"],

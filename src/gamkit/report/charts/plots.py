@@ -77,6 +77,7 @@ class Panel:
     y: Scale
     marks: tuple[Mark, ...]
     note: str = ""  # above the panel, with the key
+    title: str = ""  # above those, for a panel that is one of several
 
 
 @dataclass(frozen=True)

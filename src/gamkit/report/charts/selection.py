@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import polars as pl
 from pathvalidate import sanitize_filename
 
 from gamkit.analysis.results import Analysis, LagAnalysis
@@ -83,7 +84,7 @@ def _terms(analysis: Analysis, lang: str) -> Iterator[_Choice]:
         note = "" if feature.kind == "categorical" else _thinned(analysis, lang)
         yield _Choice("pd", feature.name, title, effects.dependence(feature, Scale(mean), note, lang))
     for surface in analysis.surfaces:
-        titles = {
+        titles: dict[Literal["contour", "surface"], Message] = {
             "contour": msg(
                 "Contours of {target} over {x} and {y}", target=analysis.target, x=surface.x, y=surface.y
             ),
@@ -100,9 +101,7 @@ def _terms(analysis: Analysis, lang: str) -> Iterator[_Choice]:
     if found := analysis.threshold:
         scale = effects.measure_scale(analysis.measure, analysis.target, lang)
         title = msg("Two-piece linear effect of {feature}", feature=found.feature)
-        yield _Choice(
-            "threshold", found.feature, title, effects.threshold(found, analysis.features, scale, lang)
-        )
+        yield _Choice("threshold", found.feature, title, effects.threshold(analysis, found, scale, lang))
 
 
 def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
@@ -118,9 +117,11 @@ def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
                 feature=feature.name,
             )
             yield _Choice("difference", feature.name, title, effects.difference(feature, scale, lang))
-    if len(analysis.parametric_effects):
+    # A factor with more levels than a page can name is left to its own chart.
+    ratios = analysis.parametric_effects.filter(pl.len().over("term") <= effects.NAMED_ROWS)
+    for page in ratios.iter_slices(effects.NAMED_ROWS):
         title = msg("Effects of the linear and categorical terms")
-        yield _Choice("forest", None, title, effects.forest(analysis.parametric_effects, scale, lang))
+        yield _Choice("forest", None, title, effects.forest(page, scale, lang))
     for start in range(0, len(features), _OVERVIEW_PANELS):
         title = msg("Overview of the effects, continued") if start else msg("Overview of the effects")
         yield _Choice(
@@ -131,7 +132,7 @@ def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
 def _thinned(analysis: Analysis, lang: str) -> str:
     shown = len(analysis.features[0].observed)
     return (
-        msg("Distribution from a sample of {count:,} rows", count=shown).render(lang)
+        msg("Distribution beneath: a sample of {count:,} rows", count=shown).render(lang)
         if shown < analysis.model.n
         else ""
     )

@@ -63,16 +63,16 @@ def styled() -> Iterator[None]:
 
 
 @cache
-def _ruler() -> RendererAgg:
-    return RendererAgg(1, 1, DPI)
+def _ruler() -> Any:
+    return RendererAgg(1, 1, DPI)  # type: ignore[no-untyped-call]
 
 
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: float = SMALL_SIZE) -> float:
     """In inches, of the widest line."""
-    font = FontProperties(FONTS, size=size)
+    font = FontProperties(family=FONTS, size=size)
     measure = _ruler().get_text_width_height_descent
-    return max(measure(line, font, False)[0] for line in text.split("\n")) / DPI
+    return float(max(measure(line, font, False)[0] for line in text.split("\n"))) / DPI
 
 
 def height_of(text: str, size: float = SMALL_SIZE) -> float:
@@ -80,7 +80,7 @@ def height_of(text: str, size: float = SMALL_SIZE) -> float:
 
 
 def fitted(text: str, room: float, size: float = SMALL_SIZE, lines: int = 1) -> str:
-    """Wrapped to `room` inches. What still does not fit loses its middle, as names often differ at the end."""
+    """Wrapped to `room` inches. What is still too long loses its middle: names often differ at the end."""
     rest = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
     rest = " ".join((rest if len(rest) < 600 else rest[:300] + rest[-300:]).split())
     done: list[str] = []

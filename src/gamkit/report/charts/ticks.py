@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, num2date
+from matplotlib.dates import DAILY, AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from gamkit.arrays import Floats
@@ -32,9 +32,9 @@ class Ticks:
 
 def placed(scale: Scale, values: Floats | float) -> Floats:
     """Where values lie along the axis. Ratios lie at their logarithm."""
-    if scale.kind == "ratio":
-        return np.log10(np.clip(values, 1e-300, 1e300))
-    return np.asarray(np.clip(values, -1e300, 1e300), float)
+    ratio = scale.kind == "ratio"
+    finite = np.clip(values, 1e-300 if ratio else -1e300, 1e300)
+    return np.asarray(np.log10(finite) if ratio else finite, float)
 
 
 def ticks_of(panel: Panel, axis: str, length: float, label_room: float = 0.0) -> Ticks:
@@ -51,12 +51,15 @@ def ticks_of(panel: Panel, axis: str, length: float, label_room: float = 0.0) ->
     styles = {mark.style for mark in panel.marks if isinstance(mark, Counts) and axis == "y"}
     low = 0 if "bars" in styles else low
     beneath = STRIP if "strip" in styles else RUG if "rug" in styles else 0
-    for most in range(7 if length > 2 else 5, 1, -1):
+    for most in range(8 if length > 2 else 6, 1, -1):
         ticks = spaced(scale.kind, low, high, most)
-        gap = np.diff(ticks.places).min(initial=high - low) / (high - low) * length
-        if gap > (ticks.width + 0.12 if axis == "x" else 0.2):
+        gap = np.diff(ticks.places).min(initial=high - low) / (high - low) * length * (1 - beneath)
+        stride = math.ceil((ticks.width + 0.12 if axis == "x" else 0.2) / gap)
+        if stride == 1 or len(ticks.places) <= 4:
             break
-    return Ticks((low - (high - low) * beneath / (1 - beneath), high), ticks.places, ticks.labels)
+    limits = low - (high - low) * beneath / (1 - beneath), high
+    first = next((index % stride for index, label in enumerate(ticks.labels) if label == "0"), 0)
+    return Ticks(limits, ticks.places[first::stride], ticks.labels[first::stride])
 
 
 def spaced(kind: str, low: float, high: float, most: int) -> Ticks:
@@ -152,9 +155,10 @@ def _ratios(low: float, high: float, most: int) -> tuple[list[float], list[str]]
 def _dates(low: float, high: float, most: int) -> tuple[list[float], list[str]]:
     """ISO dates, which read the same in every language."""
     ends = [_EPOCH + timedelta(days=min(max(end, -718_000), 2_900_000)) for end in (low, high)]
-    locator = AutoDateLocator(UTC, minticks=2, maxticks=max(most, 3) + 1, interval_multiples=True)
-    locator.intervald[3] = [1, 2, 7, 14, 31]  # days: steps that start again neatly each month
-    moments = [m for m in num2date(locator.tick_values(*ends), UTC) if ends[0] <= m <= ends[1]]
+    locator = AutoDateLocator(UTC, 3 if most > 5 else 2, max(most, 3) + 1)  # type: ignore[no-untyped-call]
+    locator.intervald[DAILY] = [1, 7, 14, 31]  # steps that start again neatly each month
+    candidates = num2date(locator.tick_values(*ends), UTC)  # type: ignore[no-untyped-call]
+    moments = [m for m in candidates if ends[0] <= m <= ends[1]]
     texts = [moment.isoformat(" ")[:19] for moment in moments]
     endings = {4: "-01-01 00:00:00", 7: "-01 00:00:00", 10: " 00:00:00", 16: ":00", 19: ""}
     size = next(size for size, ending in endings.items() if all(text.endswith(ending) for text in texts))

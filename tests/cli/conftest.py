@@ -1,0 +1,25 @@
+from typing import NamedTuple
+
+import pytest
+
+from gamkit.cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder. Pictures are tested elsewhere, so none is drawn."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GAMKIT_THREADS", "1")
+    monkeypatch.setattr("gamkit.report.charts.painters._drawn_here", lambda *_: {"png": b""})
+    monkeypatch.setattr("gamkit.cli.terminal._QUIET_SECONDS", 3600)
+
+    def run(*arguments):
+        return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,76 @@
+import codecs
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import gamkit
+from gamkit.analysis.demo import demo_data
+
+OURS = ["row", "predicted", "se", "lower", "upper", "extrapolated"]
+NEW = pl.DataFrame(
+    {
+        "=name": ["张三", "=1+1", "@x"],
+        "pollution": [40.0, 900.0, None],
+        "region": ["east", "north", "south"],
+        "row": [7, 8, 9],
+    }
+)
+
+
+@pytest.fixture
+def model(command):
+    fitted = gamkit.fit("outcome ~ s(log(pollution)) + region", demo_data("poisson", 400), family="poisson")
+    fitted.save("model.json")
+    Path("new.csv").write_bytes(NEW.write_csv().encode("gbk"))
+    return fitted
+
+
+def test_a_csv_has_the_models_numbers_and_opens_safely_in_excel(command, model):
+    status, out, _ = command("predict", "model.json", "new.csv", "--alpha", "0.1")
+    assert status == 0
+    assert "missing: 1" in out
+    assert "extrapolated: 1" in out
+    assert Path("new_predictions.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    table = pl.read_csv("new_predictions.csv")
+    assert table.columns == [*OURS, "'=name", "pollution", "region", "row_data"]
+    assert table["'=name"].to_list() == ["张三", "'=1+1", "'@x"]
+    assert table.select("row", "extrapolated").rows() == [(1, False), (2, True), (3, False)]
+    np.testing.assert_array_equal(table[OURS[1:5]].to_numpy(), model.predict_interval(NEW, 0.1).to_numpy())
+
+
+def test_a_workbook_with_observation_intervals(command, model):
+    assert command("predict", ".", "new.csv", "--out", "a/p.xlsx", "--observation-intervals").status == 0
+    sheet = openpyxl.load_workbook("a/p.xlsx").active
+    header, first, *_ = sheet.values
+    assert header[6:9] == ("observation_lower", "observation_upper", "=name")
+    assert first[6:8] == model.predict_interval(NEW, kind="observation").row(0)[2:]
+    assert (sheet["I3"].value, sheet["I3"].data_type) == ("=1+1", "s")
+
+
+def test_no_file_is_overwritten(command, model):
+    before = Path("new.csv").read_bytes()
+    assert command("predict", "model.json", "new.csv", "--out", "new.csv").status == 2
+    assert Path("new.csv").read_bytes() == before
+    assert [command("predict", "model.json", "new.csv").status for _ in range(2)] == [0, 0]
+    assert Path("new_predictions.csv").read_bytes() == Path("new_predictions_2.csv").read_bytes()
+
+
+@pytest.mark.parametrize("out", ["p.parquet", "p.csv"])
+def test_parquet_is_streamed_and_a_late_error_leaves_no_file(command, model, monkeypatch, out):
+    monkeypatch.setattr("gamkit.data.dataset.STREAMED_CELLS", 10)
+    data = demo_data("poisson", 90)
+    Path("parts").mkdir()
+    for index, part in enumerate(data.iter_slices(30)):
+        part.write_parquet(f"parts/{index}.parquet")
+    assert command("predict", "model.json", "parts", "--out", out).status == 0
+    table = pl.read_csv(out) if out.endswith("csv") else pl.read_parquet(out)
+    assert table["row"].to_list() == list(range(1, 91))
+    np.testing.assert_allclose(table["predicted"], model.predict(data), rtol=1e-12)
+    data.with_columns(region=pl.lit("moon")).write_parquet("parts/3.parquet")
+    status, _, err = command("predict", "model.json", "parts", "--out", "late" + out)
+    assert status == 2
+    assert "moon" in err
+    assert {path.name for path in Path().iterdir()} == {"model.json", "new.csv", "parts", out}
