@@ -41,7 +41,7 @@ def threshold_sentence(analysis: Analysis) -> Message:
     found = analysis.threshold
     if found is None:
         return msg("No threshold was looked for.")
-    if not found.reliable:
+    if not (found.reliable and analysis.model.converged):
         return msg(
             "The two-piece model for {feature} could not be fitted reliably, so nothing can be said of a "
             "threshold.",
@@ -52,7 +52,7 @@ def threshold_sentence(analysis: Analysis) -> Message:
         "target": analysis.target,
         "p": digits.p_clause(found.p_value, found.alpha),
     }
-    if not found.p_value < found.alpha:
+    if not has_breakpoint(analysis):
         return msg(
             "There was no significant evidence of a threshold in the association between {feature} and "
             "{target} ({p}, allowing for the search), so no breakpoint is reported.",
@@ -70,6 +70,11 @@ def threshold_sentence(analysis: Analysis) -> Message:
     )
 
 
+def has_breakpoint(analysis: Analysis) -> bool:
+    found = analysis.threshold
+    return bool(found and found.reliable and analysis.model.converged and found.p_value < found.alpha)
+
+
 def joined(*sentences: Message | None) -> Message:
     present = filter(None, sentences)
     return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), present)
@@ -79,9 +84,17 @@ def listed(items: Sequence[object]) -> object:
     return msg("{items} and {last}", items=list(items[:-1]), last=items[-1]) if len(items) > 1 else items[0]
 
 
-def places(analysis: Analysis, feature: str, values: Sequence[Position]) -> list[str]:
+def clauses(parts: Sequence[Message]) -> Message:
+    """Unlike the items of a list, clauses take full commas in Chinese."""
+    first, *rest = parts
+    if len(rest) > 1:
+        return msg("{clause}, {rest}", clause=first, rest=clauses(rest))
+    return msg("{clause} and {rest}", clause=first, rest=rest[0]) if rest else first
+
+
+def places(analysis: Analysis, feature: str, values: Sequence[Position], estimates: bool = True) -> list[str]:
     ends = analysis.model.features[feature].quantiles
-    return digits.positions(values, (ends[-2] - ends[1]) or (ends[-1] - ends[0]))
+    return digits.positions(values, (ends[-2] - ends[1]) or (ends[-1] - ends[0]), estimates)
 
 
 def effect_digits(row: dict[str, Any], analysis: Analysis) -> list[str]:
@@ -89,8 +102,10 @@ def effect_digits(row: dict[str, Any], analysis: Analysis) -> list[str]:
     return digits.interval(row["estimate"], row["lower"], row["upper"], analysis.measure.endswith("ratio"))
 
 
-def expectation(analysis: Analysis) -> Message:
+def _expectation(analysis: Analysis) -> Message:
     """What the model's mean is, in the user's terms."""
+    if analysis.model.syntax.failures:
+        return msg("the expected proportion of {target}", target=analysis.target)
     if analysis.event is None:
         return msg("the mean of {target}", target=analysis.target)
     return msg("the probability of {target} = {event}", target=analysis.target, event=analysis.event)
@@ -134,33 +149,35 @@ def _details(finding: Finding, term: Term, analysis: Analysis) -> Iterator[Messa
         yield from _shape(finding, analysis)
     elif finding.kind in ("linear", "categorical"):
         yield from _effects(finding, term, analysis)
+        products = (other for other in analysis.model.syntax.terms if isinstance(other, Parametric))
+        if any(set(term.variables) < set(other.variables) for other in products):
+            yield msg(
+                "That holds where the features it interacts with are zero or at their reference levels."
+            )
     if len(analysis.findings) > 1:
         yield msg("Its share of the explained deviance was {share}.", share=digits.percent(finding.share))
 
 
 def _shape(finding: Finding, analysis: Analysis) -> Iterator[Message]:
     def spans(ranges: Sequence[tuple[Position, Position]]) -> object:
-        ends = [places(analysis, finding.feature, span) for span in ranges[:_LISTED]]
+        ends = [places(analysis, finding.feature, span, estimates=False) for span in ranges[:_LISTED]]
         shown: list[object] = [msg("from {start} to {end}", start=start, end=end) for start, end in ends]
         if len(ranges) > _LISTED:
-            return msg("{ranges} (the first of {count} such ranges)", ranges=shown, count=len(ranges))
-        return listed(shown)
+            return msg(
+                "for values {ranges} (the first of {count} such ranges)", ranges=shown, count=len(ranges)
+            )
+        return msg("for values {ranges}", ranges=listed(shown)) if shown else None
 
-    values = {"feature": finding.feature, "mean": expectation(analysis)}
-    if finding.rises and finding.falls:
+    moves = [
+        (finding.rises, msg("rose significantly {ranges}", ranges=spans(finding.rises))),
+        (finding.falls, msg("fell significantly {ranges}", ranges=spans(finding.falls))),
+    ]
+    if in_order := sorted((move for move in moves if move[0]), key=lambda move: move[0][0]):
         yield msg(
-            "As {feature} increased, {mean} rose significantly {rises}, and fell significantly {falls}.",
-            rises=spans(finding.rises),
-            falls=spans(finding.falls),
-            **values,
-        )
-    elif finding.rises:
-        yield msg(
-            "As {feature} increased {rises}, {mean} rose significantly.", rises=spans(finding.rises), **values
-        )
-    elif finding.falls:
-        yield msg(
-            "As {feature} increased {falls}, {mean} fell significantly.", falls=spans(finding.falls), **values
+            "As {feature} increased, {mean} {moves}.",
+            feature=finding.feature,
+            mean=_expectation(analysis),
+            moves=clauses([words for _, words in in_order]),
         )
     else:
         yield msg("No single range of the curve had a significant slope.")
@@ -215,7 +232,7 @@ def _effects(finding: Finding, term: Term, analysis: Analysis) -> Iterator[Messa
 def _qualifications(finding: Finding, term: Term, analysis: Analysis) -> Iterator[Message]:
     if finding.kind in ("smooth", "linear", "categorical"):
         others = [
-            other.label
+            f"{other.label}:{plain_name(other.by)}" if isinstance(other, Smooth) and other.by else other.label
             for other in analysis.model.syntax.terms
             if other != term
             and not isinstance(other, RandomEffect)
@@ -225,7 +242,7 @@ def _qualifications(finding: Finding, term: Term, analysis: Analysis) -> Iterato
             yield msg(
                 "This is only part of the association, since {feature} also enters {terms}.",
                 feature=finding.feature,
-                terms=few(list(dict.fromkeys(others))),
+                terms=listed(few(others)),
             )
     if any(c.test == "concurvity" and c.term == finding.term and not c.ok for c in analysis.diagnostics):
         yield msg("This result is unstable, because other terms can mimic this one.")

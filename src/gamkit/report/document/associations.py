@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from gamkit.analysis.results import Finding
 from gamkit.messages import Message, msg
 from gamkit.report.document import digits
-from gamkit.report.document.blocks import Block, Figure, Heading, Paragraph, Table, Text
+from gamkit.report.document.blocks import P_VALUE, Block, Figure, Heading, Paragraph, Table, Text
 from gamkit.report.document.facts import Facts, abridged, named
-from gamkit.report.document.notation import tex
-from gamkit.report.sentences import MEASURES, effect_digits, finding_sentence, joined, threshold_sentence
+from gamkit.report.sentences import (
+    MEASURES,
+    effect_digits,
+    finding_sentence,
+    has_breakpoint,
+    joined,
+    threshold_sentence,
+)
 
 _MOST_DESCRIBED = 12
 _MOST_DRAWN = 6
@@ -59,7 +65,11 @@ def association_section(facts: Facts) -> Iterator[Block]:
 
 
 def _legend(facts: Facts) -> Message:
-    return msg("Bands and bars are {level} confidence intervals.", level=digits.confidence(facts.alpha))
+    return msg(
+        "Shaded bands and error bars are {level} confidence intervals; marks along the bottom show where "
+        "the data lie.",
+        level=digits.confidence(facts.alpha),
+    )
 
 
 def _descriptions(facts: Facts) -> Iterator[Block]:
@@ -104,7 +114,7 @@ def _figure(facts: Facts, finding: Finding) -> Figure | None:
         return facts.figure("contour", legend, finding.term)
     if finding.kind != "smooth":
         return None
-    return facts.figure("effect", _legend(facts), finding.feature)
+    return facts.figure("pd", _legend(facts), finding.feature)
 
 
 def _terms_table(facts: Facts) -> Table:
@@ -122,8 +132,8 @@ def _terms_table(facts: Facts) -> Table:
     header: list[Text] = [
         msg("Term"),
         "edf",
-        tex("p"),
-        msg("{p} for non-linearity", p=tex("p")),
+        P_VALUE,
+        msg("{symbol} for non-linearity", symbol=P_VALUE),
         msg("Share of explained deviance"),
     ]
     note = msg(
@@ -159,19 +169,21 @@ def _effects_table(facts: Facts) -> Table | None:
         else None,
     )
     level = msg("{level} CI", level=digits.confidence(facts.alpha))
-    header: list[Text] = [msg("Term"), msg("Estimate"), level, tex("p")]
+    header: list[Text] = [msg("Term"), msg("Estimate"), level, P_VALUE]
     return abridged(msg("Estimates for the parametric terms"), header, rows, 1, note, len(effects))
 
 
 def breakpoint_section(facts: Facts) -> Iterator[Block]:
-    if not (found := facts.analysis.threshold):
+    if not facts.analysis.threshold:
         return
     yield Heading(msg("Threshold analysis"), 2)
     sentence = threshold_sentence(facts.analysis)
-    if not (found.reliable and found.p_value < found.alpha):
+    if not has_breakpoint(facts.analysis):
         yield Paragraph(sentence)
         return
-    figure = facts.figure("threshold", _legend(facts))
+    figure = facts.figure(
+        "threshold", msg("The confidence band is pointwise, and treats the breakpoint as known.")
+    )
     caution = msg("A smooth bend would also pass this test, so it does not show that the change is abrupt.")
     yield Paragraph(joined(sentence, caution, msg("See {figure}.", figure=figure) if figure else None))
     yield from filter(None, [figure])

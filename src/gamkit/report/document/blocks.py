@@ -1,4 +1,4 @@
-"""The document model. A message's values may be mathematics, a work to cite, or a block to refer to."""
+"""The document model. A message's values may be mathematics, a work to cite, or a table or figure."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,19 @@ from typing import Literal, TypeAlias
 from gamkit.messages import Message
 from gamkit.report.document.notation import Math
 
-Text: TypeAlias = Message | Math | str
+
+@dataclass(frozen=True)
+class Span:
+    """Citations and links lead to their `anchor`."""
+
+    kind: Literal["text", "italic", "math", "citation", "link"]
+    text: str = ""
+    math: Math | None = None
+    anchor: str = ""
+
+
+Text: TypeAlias = Message | Math | Span | str
+P_VALUE = Span("italic", "p")
 
 
 @dataclass(frozen=True)

@@ -75,20 +75,23 @@ def interval(estimate: float, lower: float, upper: float, null: float = 0) -> li
     ]
 
 
-def positions(values: Sequence[float | date], spread: float) -> list[str]:
-    """Places on a feature's axis, to about a hundredth of its `spread`."""
+def positions(values: Sequence[float | date], spread: float, estimates: bool = True) -> list[str]:
+    """Places on a feature's axis, to about a hundredth of its `spread`. Only estimates never round to 0."""
     numbers = [value for value in values if not isinstance(value, date)]
     if not numbers:
         precision = "minutes" if spread > 0.1 else "seconds"
         return [v.isoformat(" ", precision) if isinstance(v, datetime) else str(v) for v in values]
     decimals = _telling_apart(numbers, max(0, 2 - _magnitude(spread or 1)))
-    return [_fixed(value, decimals) for value in numbers]
+    return [
+        _fixed(value, decimals) if round(value, decimals) else significant(value if estimates else 0)
+        for value in numbers
+    ]
 
 
 def _telling_apart(values: Sequence[float], decimals: int) -> int:
     enough = (
         more
-        for more in range(decimals, decimals + 5)
+        for more in range(decimals, decimals + _MOST_DECIMALS - _DECIMALS)
         if len({round(value, more) for value in values}) == len(set(values))
     )
     return next(enough, decimals)

@@ -109,6 +109,9 @@ def _basis_table(facts: Facts) -> Table:
     note = joined(
         msg("edf: effective degrees of freedom."),
         msg("lam depends on a feature's units, so it cannot be compared between terms."),
+        msg("A tensor product's basis size is the product of its features' sizes.")
+        if facts.terms("tensor", "tensor_interaction")
+        else None,
         msg("For a random effect, the basis size is the number of groups.")
         if facts.terms("random")
         else None,
@@ -163,7 +166,7 @@ def _tests(facts: Facts) -> Iterator[Message]:
     if facts.terms("linear", "categorical", "interaction"):
         yield msg("Parametric terms were assessed by Wald tests.")
     yield msg(
-        "The significance level was {alpha} = {level:g}, with no adjustment for multiple testing.",
+        "The significance level {alpha} was {level:g}, with no adjustment for multiple testing.",
         level=facts.alpha,
         **SYMBOLS,
     )
@@ -195,8 +198,9 @@ def _descriptions(facts: Facts) -> Iterator[Message]:
         )
     if len(analysis.findings) > 1:
         yield msg(
-            "A term's share of the explained deviance is the approximate rise in penalised deviance on "
-            "removing it, scaled so that the shares add up to 100%."
+            "A term's share of the explained deviance is the approximate rise in {loss} on removing it, "
+            "scaled so that the shares add up to 100%.",
+            loss=msg("the penalised deviance") if analysis.model.lam else msg("the deviance"),
         )
 
 

@@ -83,8 +83,9 @@ def _measures(facts: Facts) -> Iterator[Message]:
             yield msg("In both, the shape parameter adds one degree of freedom.")
     if facts.analysis.comparison is not None:
         yield msg(
-            "The model was compared with a generalized linear model (GLM) of the same rows, in which "
-            "straight lines replace the smooths, by an approximate analysis of deviance."
+            "The model was compared, by an approximate {test}, with a generalized linear model (GLM) of the "
+            "same rows in which straight lines replace the smooths and all other terms are kept.",
+            test=msg("likelihood-ratio test") if model.shape else msg("analysis of deviance"),
         )
 
 

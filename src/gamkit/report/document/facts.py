@@ -28,7 +28,7 @@ TERM_KINDS = {
     "interaction": msg("interaction"),
 }
 _MOST_ROWS = 80
-_MOST_NAMES = 8
+_MOST_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -93,14 +93,6 @@ def named(names: Sequence[str]) -> object:
         return listed(quoted)
     shown = quoted[: _MOST_NAMES - 2]
     return msg("{names} and {count:,} others", names=shown, count=len(quoted) - len(shown))
-
-
-def clauses(parts: Sequence[Message]) -> Message:
-    """Unlike the items of a list, clauses take full commas in Chinese."""
-    first, *rest = parts
-    if len(rest) > 1:
-        return msg("{clause}, {rest}", clause=first, rest=clauses(rest))
-    return msg("{clause} and {rest}", clause=first, rest=rest[0]) if rest else first
 
 
 def abridged(

@@ -5,10 +5,10 @@ from typing import Any
 
 from gamkit.messages import Message, msg
 from gamkit.report.document import digits
-from gamkit.report.document.blocks import Block, Heading, Paragraph, Table, Text
-from gamkit.report.document.facts import Facts, abridged, clauses
+from gamkit.report.document.blocks import P_VALUE, Block, Heading, Paragraph, Table, Text
+from gamkit.report.document.facts import Facts, abridged
 from gamkit.report.document.notation import tex
-from gamkit.report.sentences import joined, listed
+from gamkit.report.sentences import clauses, joined, listed
 
 _METRICS: dict[str, Text] = {
     "mse": "MSE",
@@ -185,8 +185,9 @@ def diagnostics_section(facts: Facts) -> Iterator[Block]:
         for check in sorted(checks, key=lambda check: (check.term is not None, check.ok))
         if check.term is None or not check.ok or len(checks) <= 20
     ]
-    header: list[Text] = [msg("Check"), msg("Term"), msg("Cause for concern"), msg("Statistic"), tex("p")]
-    table = abridged(msg("Checks of the model"), header, rows, 3, None, len(checks))
+    header: list[Text] = [msg("Check"), msg("Term"), msg("Cause for concern"), msg("Statistic"), P_VALUE]
+    note = msg("A slight departure may be significant and yet no cause for concern.")
+    table = abridged(msg("Checks of the model"), header, rows, 3, note, len(checks))
     figures = [
         figure
         for figure in (

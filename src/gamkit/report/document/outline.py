@@ -37,7 +37,7 @@ def compose(facts: Facts) -> Document:
 def _summary(facts: Facts) -> Iterator[Block]:
     yield Paragraph(title(facts), "title")
     yield Paragraph(msg("Data: {input}. Software: gamkit {version}.", **facts.values), "subtitle")
-    yield Heading(msg("Summary of the analysis"), numbered=False)
+    yield Heading(msg("Summary"), numbered=False)
     if not facts.values["converged"]:
         yield Paragraph(
             msg("The fit did not converge. Nothing in this report should be taken as a finding."), "warning"
@@ -78,7 +78,7 @@ def _methods(facts: Facts) -> Iterator[Block]:
 
 
 def _results(facts: Facts) -> Iterator[Block]:
-    yield Heading(msg("Results of the analysis"))
+    yield Heading(msg("Results"))
     yield from fit.fit_section(facts)
     yield from associations.association_section(facts)
     yield from associations.breakpoint_section(facts)
@@ -127,8 +127,8 @@ def _caveats(facts: Facts) -> Iterator[Block]:
                 "by chance."
             ),
             msg(
-                "Tests and intervals are approximate, since they treat the smoothing parameters as known, "
-                "and curves are least certain where the data are sparse."
+                "Tests and intervals are approximate, since they treat the smoothing parameters as known. "
+                "Where a curve is not said to rise or fall, its slope is uncertain and need not be zero."
             )
             if facts.has_splines
             else None,

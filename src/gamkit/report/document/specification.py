@@ -6,10 +6,10 @@ from gamkit.formula.syntax import number_text, plain_name
 from gamkit.messages import Message, msg
 from gamkit.report.document import works
 from gamkit.report.document.blocks import Block, Equation, Heading, Paragraph
-from gamkit.report.document.facts import Facts, clauses, named
+from gamkit.report.document.facts import Facts, named
 from gamkit.report.document.notation import tex
 from gamkit.report.document.symbols import SYMBOLS
-from gamkit.report.sentences import joined, listed
+from gamkit.report.sentences import clauses, joined, listed
 
 # Each with its variance, apart from the scale parameter and the weight.
 _FAMILIES = {

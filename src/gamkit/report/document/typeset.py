@@ -1,15 +1,22 @@
 """Puts blocks into one language, numbering them and the works that they cite, for either renderer."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from string import Formatter
-from typing import Literal
 
 from gamkit.messages import Message, catalogue, msg
-from gamkit.report.document.blocks import Block, Equation, Figure, Heading, Paragraph, Table, Work
+from gamkit.report.document.blocks import (
+    P_VALUE,
+    Block,
+    Equation,
+    Figure,
+    Heading,
+    Paragraph,
+    Span,
+    Table,
+    Work,
+)
 from gamkit.report.document.notation import Math
 
 # XML forbids most of these, and the marks of direction would reorder the sentence around a name.
@@ -19,17 +26,6 @@ _VISIBLE = (
     | dict.fromkeys((*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)), 0xFFFD)
     | dict.fromkeys((*range(0xD800, 0xE000), 0xFFFE, 0xFFFF), 0xFFFD)
 )
-_P_CLAUSE = re.compile(r"p( [<=] \S+)")
-
-
-@dataclass(frozen=True)
-class Span:
-    """Citations and links lead to their `anchor`."""
-
-    kind: Literal["text", "italic", "math", "citation", "link"]
-    text: str = ""
-    math: Math | None = None
-    anchor: str = ""
 
 
 class Document:
@@ -58,15 +54,14 @@ class Document:
         number = self.works.index(target) + 1 if isinstance(target, Work) else self.numbers[target]
         return f"{type(target).__name__.lower()}{number}"
 
-    def label(self, block: Block) -> str:
+    def label(self, block: Table | Figure) -> str:
         number = self.numbers[block]
-        if isinstance(block, Table):
-            label = msg("Table {number}", number=number)
-        elif isinstance(block, Figure):
-            label = msg("Figure {number}", number=number)
-        else:
-            label = msg("Eq. ({number})", number=number)
-        return _unbroken(label.render(self.lang))
+        label = (
+            msg("Table {number}", number=number)
+            if isinstance(block, Table)
+            else msg("Figure {number}", number=number)
+        )
+        return label.render(self.lang)
 
     def spans(self, text: object) -> list[Span]:
         spans = []
@@ -75,7 +70,7 @@ class Document:
                 spans.append(Span("text", "".join(map(str, pieces)).translate(_VISIBLE)))
             else:
                 spans += map(self._span, pieces)
-        return spans
+        return [span for span in spans if span.text or span.math]
 
     def plain(self, text: object) -> str:
         return "".join(span.text for span in self.spans(text))
@@ -102,8 +97,8 @@ class Document:
             template = translations.get(value.template, value.template)
             for literal, name, own_style, _ in Formatter().parse(template):
                 yield literal
-                if name == "p" and (clause := _P_CLAUSE.fullmatch(str(value.values[name]))):
-                    yield from (Span("italic", "p"), _unbroken(clause[1]))
+                if name == "p":  # as `digits.p_clause` writes it
+                    yield from (P_VALUE, str(value.values[name]).removeprefix("p"))
                 elif name:
                     yield from self._pieces(value.values[name], own_style or "")
         elif isinstance(value, list | tuple):
@@ -111,18 +106,14 @@ class Document:
                 yield msg(", ").render(self.lang) if index else ""
                 yield from self._pieces(item)
         else:
-            yield value if isinstance(value, Span | Math | Work | Block) else format(value, style)
+            yield value if isinstance(value, Span | Math | Work | Table | Figure) else format(value, style)
 
     def _span(self, piece: object) -> Span:
         if isinstance(piece, Math):
             return Span("math", math=piece)
         if isinstance(piece, Work):
             return Span("citation", f"[{self.works.index(piece) + 1}]", anchor=self.anchor(piece))
-        if isinstance(piece, Block):
+        if isinstance(piece, Table | Figure):
             return Span("link", self.label(piece), anchor=self.anchor(piece))
         assert isinstance(piece, Span)
         return piece
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\N{NO-BREAK SPACE}")

@@ -48,8 +48,10 @@
       <m:oMath>{{ omml(span.math) }}</m:oMath>
     {% elif span.kind == "italic" %}
       {{ run(span.text, "<w:i/>") }}
-    {% elif span.kind == "link" and not span.anchor.startswith("equation") %}
-      {{ field("REF _Ref_" ~ span.anchor ~ " \\h", span.text) }}
+    {% elif span.kind == "link" %}
+      {# Only the number is a field: LibreOffice can lose the end of one that mixes scripts. #}
+      {% set word, number = span.text.rsplit(" ", 1) %}
+      {{ run(word ~ "\u00a0") }}{{ field("REF _Ref_" ~ span.anchor ~ " \\h", number) }}
     {% elif span.kind == "citation" and document.lang == "zh" %}
       {{ run(span.text, '<w:vertAlign w:val="superscript"/>') }}
     {% elif document.lang == "zh" %}
@@ -71,8 +73,8 @@
 {% macro caption(block, id, keep) %}
   {% set number = document.numbers[block] %}
   {% call paragraph("Caption", keep) %}
-    <w:bookmarkStart w:id="{{ id }}" w:name="_Ref_{{ document.anchor(block) }}"/>
     {{ run(document.label(block).removesuffix(number)) }}
+    <w:bookmarkStart w:id="{{ id }}" w:name="_Ref_{{ document.anchor(block) }}"/>
     {{ field("SEQ " ~ block | kind | title ~ " \\* ARABIC", number) }}
     <w:bookmarkEnd w:id="{{ id }}"/>
     {{ run("\u2002") }}{{ text(block.caption) }}
@@ -125,7 +127,9 @@
     {% call table("ThreeLineTable", widths[block], true) %}
       {% for cells in [block.header] + block.rows %}
         {% set head, keep = loop.first, loop.index < 3 or loop.length <= 17 or loop.revindex < 3 %}
-        <w:tr><w:trPr><w:cantSplit/>{% if head %}<w:tblHeader/>{% endif %}</w:trPr>
+        {# Word clips a row that may not split and is taller than a page, as a long formula can be. #}
+        {% set short = cells | select("string") | map("length") | sum < 1000 %}
+        <w:tr><w:trPr>{% if short %}<w:cantSplit/>{% endif %}{% if head %}<w:tblHeader/>{% endif %}</w:trPr>
         {% for value in cells %}
           {% call cell(widths[block][loop.index0]) %}
             {% call paragraph("TableHeading" if head else "TableText", keep, "right" if loop.index > block.text_columns) %}{{ text(value) }}{% endcall %}

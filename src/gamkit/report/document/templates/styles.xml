@@ -39,7 +39,7 @@
   {{ style("Caption", "caption", 120, 120, 19, align="center") }}
   {{ style("TableText", "Table Text", 30, 30, 18) }}
   {{ style("TableHeading", "Table Heading", 40, 40, 18, strong=true) }}
-  {{ style("TableNote", "Table Note", 40, 120, 17) }}
+  {{ style("TableNote", "Table Note", 40, 180, 17) }}
   {{ style("Bibliography", "Bibliography", 0, 60, 20, indent={"w:left": 420, "w:hanging": 420}) }}
   {{ style("Footer", "footer", 0, 0, 18, align="center") }}
   <w:style w:type="table" w:customStyle="1" w:styleId="EquationTable"><w:name w:val="Equation Table"/></w:style>
