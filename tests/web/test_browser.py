@@ -88,8 +88,9 @@ def test_a_binomial_run_from_the_keyboard_in_a_narrow_window(page, tmp_path):
     path = tmp_path / "trial.csv"
     demo_data("binomial", 300).select("outcome", "temperature").write_csv(path)
     choose_file(page, path)
-    while not page.evaluate("document.activeElement.name === 'target'"):
+    for _ in range(6):  # past the skip link and the header
         page.keyboard.press("Tab")
+    expect(page.get_by_role("radio", name="outcome")).to_be_focused()
     page.keyboard.press("Space")
     expect(page.locator("#family-hint")).to_contain_text("auto gives binomial")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +39,14 @@ def work(data: Path, settings: Settings, out: Path, server: Connection) -> None:
         report(Ended(error))
     except MemoryError:
         report(Ended(GamkitError(msg("There is not enough memory. Use fewer rows, features or B-splines."))))
+    except Exception as error:
+        traceback.print_exc()
+        message = msg(
+            "The fit failed unexpectedly ({kind}). This is a fault in gamkit; the window in which it is "
+            "running has the details. Your data and settings are kept.",
+            kind=type(error).__name__,
+        )
+        report(Ended(GamkitError(message)))
     else:
         report(Ended())
 
