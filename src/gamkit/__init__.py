@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gamkit.errors import GamkitError
+from gamkit.version import __version__
 
 if TYPE_CHECKING:
     from gamkit.analysis.lags import lags
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from gamkit.model.model import Model, load
     from gamkit.model.threshold import threshold
 
-__version__ = "0.1.0"
-__all__ = ["GamkitError", "Model", "analyze", "compare", "fit", "lags", "load", "threshold"]
+__all__ = ["GamkitError", "Model", "__version__", "analyze", "compare", "fit", "lags", "load", "threshold"]
 
 # Loaded on first use, so that `gamkit --help` does not wait for the numerical stack.
 _HOMES = {
@@ -35,4 +35,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return __all__

@@ -100,7 +100,7 @@ def _suggestion(name: str, values: Values, kind: Kind, rows: Integers, n_rows: i
 
 def _counts_rows(name: str, values: Floats, rows: Integers, n_rows: int) -> bool:
     """Of a column with no repeats. Years also go up by one, but do not start at 0 or 1."""
-    if (values % 1).any():
+    if (values != np.floor(values)).any() or np.isinf(values).any():
         return False
     in_step = values[0] - rows[0] in (0, 1) and not np.ptp(values - rows)
     shuffled = n_rows >= 20 and values.min() in (0, 1) and np.ptp(values) == n_rows - 1 == len(values) - 1

@@ -42,6 +42,6 @@ def demo_data(family: str = "gaussian", n_rows: int = 1200) -> pl.DataFrame:
             "age": age,
             "humidity": random.uniform(20, 95, n_rows).round(),
             "region": np.array(["east", "north", "south"])[region],
-            TARGET: draws[family](),  # type: ignore[no-untyped-call]
+            TARGET: draws[family](),
         }
     )

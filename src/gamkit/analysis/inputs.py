@@ -15,6 +15,7 @@ from gamkit.errors import GamkitError
 from gamkit.messages import msg
 from gamkit.progress import announce
 from gamkit.settings import FileSettings
+from gamkit.version import __version__
 
 
 def open_input(
@@ -51,8 +52,6 @@ def _recorded(path: Path, files: Sequence[Path]) -> Input:
 
 
 def input_entries(dataset: Dataset, recorded: Input) -> list[Entry]:
-    from gamkit import __version__
-
     entries = [
         Entry("version", __version__, msg("Version of gamkit")),
         Entry("input", recorded.path.name if recorded.copies else str(recorded.path), msg("The data file")),

@@ -44,7 +44,7 @@ def lags(data: Any, settings: LagSettings | None = None, /, **options: Any) -> L
     dropped = missing_values(opened, columns)
     chunk = opened.source.collected()
     history = _history(chunk, _days(chunk, time, opened.kinds[time]), exposure, settings.max_lag)
-    complete = ~np.isnan(history).any(axis=0)
+    complete = np.isfinite(history.sum(axis=0))
     if not complete.any():
         message = msg(
             "No day has '{exposure}' at every lag up to {lag}. Use a smaller --max-lag.",

@@ -29,7 +29,7 @@ def leak_notes(model: ModelCore, sample: Chunk) -> Iterator[Note]:
             monotone = (ranks @ target_ranks) ** 2 > _DETERMINED * (ranks @ ranks) * (
                 target_ranks @ target_ranks
             )
-            leaks = monotone or _determines(groups, target_ranks) or _bands(target_groups, values)
+            leaks = bool(monotone) or _determines(groups, target_ranks) or _bands(target_groups, values)
         if leaks:
             message = msg(
                 "Possible leak: '{feature}' all but determines the target. If it is a copy or a recoding of it, leave it out.",

@@ -21,7 +21,9 @@ class Moments:
         self._unit = self._unit or float(np.abs(residuals).max(initial=0))
         scaled = residuals / (self._unit or 1)
         squares = scaled * scaled
-        self._sums += len(scaled), scaled.sum(), squares.sum(), squares @ scaled, squares @ squares
+        self._sums += np.array(
+            [len(scaled), scaled.sum(), squares.sum(), squares @ scaled, squares @ squares]
+        )
 
     def jarque_bera(self, alpha: float, indicative: bool, family: str) -> Check:
         count = self._sums[0]

@@ -59,10 +59,8 @@ def split(observations: Observations, shares: Floats, seed: int) -> Split:
 
 
 def _keyed(draft: Split, chunk: Chunk) -> Chunk:
-    return Chunk(
-        {"key": draft.keys(chunk)} | ({"stratum": chunk.numbers(RESPONSE)} if draft.stratified else {}),
-        chunk.rows,
-    )
+    keys = draft.keys(chunk)
+    return Chunk({"key": keys, "stratum": keys // 2} if draft.stratified else {"key": keys}, chunk.rows)
 
 
 def _anchors(observations: Observations, seed: int) -> Integers:

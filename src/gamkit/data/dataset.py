@@ -76,7 +76,7 @@ def open_dataset(
 ) -> Dataset:
     if isinstance(data, str | PathLike):
         return _open_path(Path(data), settings or FileSettings(), wanted, on_cluster)
-    if isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+    if type(data) is getattr(sys.modules.get("polars"), "LazyFrame", None):
         data = data.collect()
     names = [str(name) for name in column_names(data)]
     if isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ())):

@@ -99,7 +99,7 @@ class Profile:
 
     def _ranks(self, probabilities: Floats) -> Integers:
         below = ((self.n_rows - 1) * probabilities).astype(np.int64)
-        return np.minimum(below + _NEIGHBOURS, self.n_rows - 1)
+        return np.asarray(np.minimum(below + _NEIGHBOURS, self.n_rows - 1))
 
     def quantiles(self, wanted: Sequence[tuple[str, Floats]]) -> list[Floats]:
         """For each column and its probabilities, what `numpy.quantile` would give."""

@@ -93,7 +93,7 @@ def bind(formula: Formula, profile: Profile, degree: int) -> Encoder:
         margin: _untied(placed, margin[0], profile) for margin, placed in zip(margins, found, strict=False)
     }
     quartiles = dict(zip(scaled, found[len(margins) :], strict=True))
-    bases = {term: _bases(term, breaks, degree) for term in smooths}
+    bases: dict[Term, tuple[Basis, ...]] = {term: _bases(term, breaks, degree) for term in smooths}
     products = {term: _product(term, keys, quartiles, formula, levels) for term, keys in multipliers.items()}
     return Encoder(formula, levels, bases, products)
 

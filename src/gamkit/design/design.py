@@ -106,7 +106,7 @@ class Design:
         for block, columns in list(self.columns.items())[: -1 if layout.n_tail else None]:
             first = self.encoder.first_column(block.term)
             if block.basis.ndim == 1:
-                matrix[first + block.basis, np.arange(columns.start, columns.stop)] = 1
+                matrix[first + block.basis.astype(int), np.arange(columns.start, columns.stop)] = 1
             else:
                 first += block.cell * len(block.basis)
                 matrix[first : first + len(block.basis), columns] = block.basis
@@ -123,7 +123,8 @@ class Design:
 
     def rounding_scale(self, raw_gram: Bordered) -> Floats:
         """The size of what was added up in each diagonal entry of the transformed matrix."""
-        return np.abs(np.concatenate((raw_gram.columns.diagonal() @ self.transform**2, raw_gram.tail)))
+        sizes: Floats = np.concatenate((raw_gram.columns.diagonal() @ self.transform**2, raw_gram.tail))
+        return np.abs(sizes)
 
     def without(self, aliased: Mask) -> "Design":
         blocks = (

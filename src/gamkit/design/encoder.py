@@ -9,7 +9,7 @@ import numpy as np
 
 from gamkit.data.chunk import Chunk, Labels
 from gamkit.data.dataset import few, folded
-from gamkit.design.rows import Layout, Rows
+from gamkit.design.rows import Layout, Rows, aligned
 from gamkit.design.splines import Basis
 from gamkit.design.terms import Cells, Encoding, Indicators, Linear, Product, Splines
 from gamkit.errors import GamkitError
@@ -86,7 +86,7 @@ class Encoder:
     def encode(self, chunk: Chunk) -> Rows:
         """The chunk holds the variables, with factors already `coded`."""
         shape = (len(self.layout.reach), len(chunk))
-        starts, values = np.empty(shape, np.int32), np.empty((*shape, 4))
+        starts, values = np.empty(shape, np.int32), aligned(*shape, 4)
         for encoding, first, strips in self._strips:
             encoding.encode(chunk, first, starts[strips], values[strips])
         return Rows(self.layout, starts, values)

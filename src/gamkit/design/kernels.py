@@ -101,43 +101,52 @@ def half_gram(
     width = out.shape[1]
     flat = out.reshape(out.size)
     for a in range(n_strips):
-        lanes = 4 if a < n_wide else 1
+        lanes, starts_a, values_a = 4 if a < n_wide else 1, starts[a], values[a]
         for b in range(min(a + 1, n_dense)):
-            share = 0.5 if a == b else 1.0
+            share, starts_b, values_b = 0.5 if a == b else 1.0, starts[b], values[b]
             if b >= n_wide:
                 for row in range(n):
-                    product = share * weights[row] * values[a, row, 0] * values[b, row, 0]
-                    out[starts[a, row], starts[b, row]] += product
+                    out[starts_a[row], starts_b[row]] += (
+                        share * weights[row] * values_a[row, 0] * values_b[row, 0]
+                    )
                 continue
-            size = 4 * lanes * reach[a, 1] * reach[b, 1]
-            tabled = size <= min(len(table), 4 * lanes * n)
-            if tabled:
-                target, step_b, step_lane = table, 4 * lanes, 4
-                step_a = step_b * reach[b, 1]
-                origin = -reach[a, 0] * step_a - reach[b, 0] * step_b
-                for cell in range(size):
-                    table[cell] = 0.0
-            else:
-                target, step_a, step_b, step_lane, origin = flat, width, 1, width, 0
+            step_b = 4 * lanes
+            step_a = step_b * reach[b, 1]
+            size, origin = step_a * reach[a, 1], -reach[a, 0] * step_a - reach[b, 0] * step_b
+            if size > min(len(table), step_b * n):
+                for row in range(n):
+                    at = starts_a[row] * width + starts_b[row]
+                    right = multiply(splat(share * weights[row]), load(values_b, 4 * row))
+                    for lane in range(lanes):
+                        store(flat, at, multiply_add(splat(values_a[row, lane]), right, load(flat, at)))
+                        at += width
+                continue
+            for cell in range(size):
+                table[cell] = 0.0
             if lanes == 1:
                 for row in range(n):
-                    at = origin + starts[a, row] * step_a + starts[b, row] * step_b
-                    left = splat(weights[row] * values[a, row, 0])
-                    store(target, at, multiply_add(left, load(values, 4 * (b * n + row)), load(target, at)))
+                    at = origin + starts_a[row] * step_a + starts_b[row] * 4
+                    left = splat(weights[row] * values_a[row, 0])
+                    store(table, at, multiply_add(left, load(values_b, 4 * row), load(table, at)))
             else:
+                # Nearly all of a large fit's time is here. Every load comes before the stores, which might alias it.
                 for row in range(n):
-                    at = origin + starts[a, row] * step_a + starts[b, row] * step_b
-                    right = multiply(splat(share * weights[row]), load(values, 4 * (b * n + row)))
-                    for lane in range(4):
-                        store(target, at, multiply_add(splat(values[a, row, lane]), right, load(target, at)))
-                        at += step_lane
-            if tabled:
-                for lane in range(lanes):
-                    for j in range(reach[b, 1]):
-                        for i in range(reach[a, 1]):
-                            at = (reach[a, 0] + i + lane) * width + reach[b, 0] + j
-                            part = load(table, i * step_a + j * step_b + 4 * lane)
-                            store(flat, at, multiply_add(part, splat(1.0), load(flat, at)))
+                    at = origin + starts_a[row] * step_a + starts_b[row] * 16
+                    right = multiply(splat(weights[row]), load(values_b, 4 * row))
+                    first = multiply_add(splat(values_a[row, 0]), right, load(table, at))
+                    second = multiply_add(splat(values_a[row, 1]), right, load(table, at + 4))
+                    third = multiply_add(splat(values_a[row, 2]), right, load(table, at + 8))
+                    fourth = multiply_add(splat(values_a[row, 3]), right, load(table, at + 12))
+                    store(table, at, first)
+                    store(table, at + 4, second)
+                    store(table, at + 8, third)
+                    store(table, at + 12, fourth)
+            for lane in range(lanes):
+                for j in range(reach[b, 1]):
+                    for i in range(reach[a, 1]):
+                        at = (reach[a, 0] + i + lane) * width + reach[b, 0] + j
+                        part = load(table, i * step_a + j * step_b + 4 * lane)
+                        store(flat, at, multiply_add(part, splat(share), load(flat, at)))
 
 
 @kernel(*_ROWS, INTEGER, array(2), array(2, written=True), array(1, written=True))
@@ -148,23 +157,23 @@ def quadratic_forms(
     n_strips, n = starts.shape
     width = matrix.shape[1]
     for a in range(n_strips):
+        starts_a, values_a = starts[a], values[a]
         for b in range(min(a + 1, n_dense)):
-            count = 1.0 if a == b else 2.0
+            count, starts_b, values_b = 1.0 if a == b else 2.0, starts[b], values[b]
             if b >= n_wide:
                 for row in range(n):
                     out[row] += (
-                        count * values[a, row, 0] * values[b, row, 0] * matrix[starts[a, row], starts[b, row]]
+                        count * values_a[row, 0] * values_b[row, 0] * matrix[starts_a[row], starts_b[row]]
                     )
                 continue
             for row in range(n):
-                at = starts[a, row] * width + starts[b, row]
-                total = multiply(splat(values[a, row, 0]), load(matrix, at))
+                at = starts_a[row] * width + starts_b[row]
+                total = multiply(splat(values_a[row, 0]), load(matrix, at))
                 if a < n_wide:
-                    for lane in range(1, 4):
-                        total = multiply_add(
-                            splat(values[a, row, lane]), load(matrix, at + lane * width), total
-                        )
-                right = multiply(splat(count), load(values, 4 * (b * n + row)))
+                    total = multiply_add(splat(values_a[row, 1]), load(matrix, at + width), total)
+                    total = multiply_add(splat(values_a[row, 2]), load(matrix, at + 2 * width), total)
+                    total = multiply_add(splat(values_a[row, 3]), load(matrix, at + 3 * width), total)
+                right = multiply(splat(count), load(values_b, 4 * row))
                 store(lanes, 4 * row, multiply_add(total, right, load(lanes, 4 * row)))
     for row in range(n):
         out[row] += (lanes[row, 0] + lanes[row, 1]) + (lanes[row, 2] + lanes[row, 3])

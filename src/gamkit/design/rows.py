@@ -1,5 +1,7 @@
 """A chunk of the model matrix. Only each row's few non-zero values exist."""
 
+import ctypes
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,15 +41,13 @@ class Rows:
 
     def dot(self, coefficients: Floats) -> Floats:
         out = np.empty(len(self))
-        kernels.dot(self.starts, self.values, self.layout.n_wide, coefficients, np.zeros((len(out), 4)), out)
+        kernels.dot(self.starts, self.values, self.layout.n_wide, coefficients, _lanes(len(out)), out)
         return out
 
     def transpose_dot(self, vector: Floats) -> Floats:
         layout = self.layout
         out = np.zeros(layout.n_columns)
-        kernels.transpose_dot(
-            self.starts, self.values, layout.n_wide, vector, np.zeros((layout.n_head, 4)), out
-        )
+        kernels.transpose_dot(self.starts, self.values, layout.n_wide, vector, _lanes(layout.n_head), out)
         return out
 
     def half_gram(self, weights: Floats) -> Bordered:
@@ -55,17 +55,17 @@ class Rows:
         layout = self.layout
         out = np.zeros((layout.n_columns, layout.n_head))
         strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
-        kernels.half_gram(*strips, layout.reach, weights, np.empty(_TABLE_SIZE), out)
+        kernels.half_gram(*strips, layout.reach, weights, aligned(min(_TABLE_SIZE, 16 * len(self))), out)
         if not layout.n_tail:
             return Bordered(out, _NO_TAIL)
         levels, squares = self._tail()
-        return Bordered(out, np.bincount(levels, weights * squares, layout.n_tail))
+        return Bordered(out, np.bincount(levels, weights * squares, layout.n_tail).astype(float))
 
     def quadratic_forms(self, matrix: Bordered) -> Floats:
         layout = self.layout
         out = np.zeros(len(self))
         strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
-        kernels.quadratic_forms(*strips, matrix.columns, np.zeros((len(out), 4)), out)
+        kernels.quadratic_forms(*strips, matrix.columns, _lanes(len(out)), out)
         if layout.n_tail:
             levels, squares = self._tail()
             out += matrix.tail[levels] * squares
@@ -82,6 +82,20 @@ class Rows:
 
     def _tail(self) -> tuple[Integers, Floats]:
         return self.starts[-1] - self.layout.n_head, self.values[-1, :, 0] ** 2
+
+
+def aligned(*shape: int) -> Floats:
+    """An empty array that starts on a cache line. Four doubles that straddle two lines cost half as much again."""
+    size = math.prod(shape)
+    memory = np.empty(size + 8)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 8
+    return memory[skip : skip + size].reshape(shape)
+
+
+def _lanes(count: int) -> Floats:
+    lanes = aligned(count, 4)
+    lanes.fill(0)
+    return lanes
 
 
 def whole_gram(half: Bordered) -> Bordered:

@@ -41,8 +41,7 @@ class Basis:
         """Orthonormal B-spline coefficients that diagonalise the penalty, and its eigenvalues, zeros first.
 
         With `column_sums` they span only functions that sum to zero over the rows. The null space comes from
-        theory, and the rest from a Jacobi SVD of the penalty's root, which finds even the smallest
-        eigenvalues of a very skewed feature to full relative accuracy.
+        theory and the rest from the penalty's root, because its eigenvalues can span many orders of magnitude.
         """
         root, known = self._penalty_root(), np.ones((self.size, 1 if self.cyclic or self.degree == 1 else 2))
         if column_sums is not None:
@@ -55,12 +54,10 @@ class Basis:
             wrap = np.eye(len(self.breaks) - 1)[np.arange(self.size) % (len(self.breaks) - 1)]
             root, known = root @ wrap, wrap.T @ known if column_sums is not None else known[: wrap.shape[1]]
         vectors, n_known = _completed(known), known.shape[1]
-        singular, _, right, scaling, _, _ = lapack.dgejsv(
-            root @ vectors[:, n_known:], joba=2, jobu=3, jobr=0, jobp=0
-        )
+        singular, right = _singular(root @ vectors[:, n_known:])
         vectors[:, n_known:] = vectors[:, n_known:] @ right
         values = np.zeros(len(vectors))
-        values[n_known:] = (singular * (scaling[0] / scaling[1])) ** 2
+        values[n_known:] = singular**2
         skip = column_sums is not None
         return (wrap @ vectors if self.cyclic else vectors)[:, skip:], values[skip:]
 
@@ -68,7 +65,7 @@ class Basis:
     def _knots(self) -> Floats:
         breaks, degree = self.breaks, self.degree
         if self.cyclic:
-            return breaks[0] + (breaks[1] - breaks[0]) * np.arange(-degree, len(breaks) + degree)
+            return np.asarray(breaks[0] + (breaks[1] - breaks[0]) * np.arange(-degree, len(breaks) + degree))
         return breaks.take(np.arange(-degree, len(breaks) + degree), mode="clip")
 
     @cached_property
@@ -96,6 +93,15 @@ class Basis:
         root = np.zeros(((len(self.breaks) - 1) * len(monomials), self.size))
         _fill_root(pieces, spans, monomials, order, root)
         return root
+
+
+def _singular(matrix: Floats) -> tuple[Floats, Floats]:
+    """Singular values and right vectors. The slower Jacobi method keeps the small ones of a very skewed feature."""
+    _, values, vectors, failed = lapack.dgesvd(matrix, full_matrices=False)
+    if not failed and values[-1] > 1e-6 * values[0]:
+        return values, vectors.T
+    values, _, vectors, scaling, _, _ = lapack.dgejsv(matrix, joba=2, jobu=3, jobr=0, jobp=0)
+    return values * (scaling[0] / scaling[1]), vectors
 
 
 def _completed(columns: Floats) -> Floats:

@@ -59,8 +59,8 @@ class Fit:
 def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, select: bool) -> Fit:
     """`lam` is None for REML, one number for all penalties, or one for each."""
     gaussian = isinstance(family, Gaussian)
-    raw = passes.raw(Request(family, expected=True, describe=True))
-    design, first = _identified(passes, raw, select)
+    sample = None if gaussian or n_rows < _SAMPLE_FROM else passes.sampled(_sample_size(n_rows) / n_rows)
+    design, first = _first_pass(passes, sample, family, select)
     assert first.totals is not None
     penalties = design.penalties
     _require_rows(design, n_rows)
@@ -81,7 +81,12 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
             total_squares,
         )
     else:
-        found, convergence = _iterated(problem, passes, design, start, first, choose)
+        if sample:
+            start = _warm_start(problem, sample, design, start, choose)
+        # With more rows the iteration converges faster, so its last step may be longer.
+        tolerance = min(max(n_rows / 1000, 1), 1000) * 1e-5
+        reusable = None if sample or family.shape else first
+        found, convergence = solve(problem, partial(passes, design), start, reusable, choose, tolerance)
         last = passes(design, found.coefficients, found.family, expected=True, describe=True)
         assert last.totals is not None
         criterion = Criterion(problem, last, found.coefficients, found.family)
@@ -118,16 +123,28 @@ def _separated(fit: Fit, start: Bordered) -> tuple[int, ...]:
     )
 
 
-def _identified(passes: Passes, raw: Stats, select: bool) -> tuple[Design, Stats]:
+def _first_pass(passes: Passes, sample: Passes | None, family: Family, select: bool) -> tuple[Design, Stats]:
+    """The design, and the statistics of the intercept alone.
+
+    With a sample its XᵀWX will do, because columns that differ there differ in the whole.
+    """
+    request = Request(family, expected=True, describe=True)
+    raw = passes.raw(replace(request, gram=sample is None))
     assert raw.column_sums is not None
     design = Design.constrained(passes.encoder, raw.column_sums, select)
+    if sample:
+        part = sample.raw(request)
+        assert part.column_sums is not None
+        raw = replace(raw, gram=part.gram.scaled(raw.column_sums[0] / part.column_sums[0]))
     stats = reduced(design, raw)
     assert stats.rounding_scale is not None
     aliased = aliased_columns(design, stats.gram.head, stats.rounding_scale)
-    if aliased.any():
-        design = design.without(aliased)
-        stats = reduced(design, raw)
-    return design, stats
+    if not aliased.any():
+        return design, stats
+    if sample:
+        return _first_pass(passes, None, family, select)
+    design = design.without(aliased)
+    return design, reduced(design, raw)
 
 
 def _require_rows(design: Design, n_rows: int) -> None:
@@ -156,17 +173,14 @@ def _log_of(lam: Floats, count: int) -> Floats:
     return np.log(np.clip(np.resize(lam, count), 1e-200, 1e200))
 
 
-def _iterated(
-    problem: Problem, passes: Passes, design: Design, start: Estimate, first: Stats, choose: bool
-) -> tuple[Estimate, Convergence]:
-    n_rows = problem.n_rows
-    stats = None if start.family.shape else first
-    if n_rows >= _SAMPLE_FROM:
-        size = int(np.clip(n_rows / 12, 8_000, 100_000))
-        prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
-        rough = replace(problem, prior=prior, n_rows=size)
-        found, _ = solve(rough, partial(passes.sampled(size / n_rows), design), start, None, choose, 0.5)
-        # Not its smoothing parameters: a sample finds a faint curve straight, and a search would stay there.
-        start, stats = found._replace(log_lam=np.minimum(found.log_lam, start.log_lam)), None
-    tolerance = float(np.clip(n_rows / 1000, 1, 1000)) * 1e-5
-    return solve(problem, partial(passes, design), start, stats, choose, tolerance)
+def _warm_start(problem: Problem, sample: Passes, design: Design, start: Estimate, choose: bool) -> Estimate:
+    rough = replace(
+        problem, prior=problem.prior * (_SAMPLE_PRIOR / PRIOR), n_rows=_sample_size(problem.n_rows)
+    )
+    found, _ = solve(rough, partial(sample, design), start, None, choose, 0.5)
+    # Not its smoothing parameters: a sample finds a faint curve straight, and a search would stay there.
+    return found._replace(log_lam=np.minimum(found.log_lam, start.log_lam))
+
+
+def _sample_size(n_rows: int) -> int:
+    return min(max(n_rows // 16, 8_000), 200_000)

@@ -1,5 +1,7 @@
 """Minimises one pass's criterion over the log smoothing parameters."""
 
+import math
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -30,21 +32,16 @@ def minimised(criterion: Criterion, start: Point, radius: float, tolerance: floa
     for _ in range(_MOST_STEPS):
         gradient, hessian, freedom = criterion.derivatives(point)
         held = np.where(gradient < 0, (point.log_lam >= high) | (freedom < _FLAT), point.log_lam <= low)
-        if held.all():
+        if any(held):
+            gradient[held] = hessian[held] = hessian[:, held] = 0
+            hessian[held, held] = 1
+        step = newton_step(gradient, hessian)
+        gain = -float(gradient @ step) / 2
+        stretched, creeping = _stretched(step, gradient, freedom)
+        if gain < 1e-3 * tolerance and not creeping:
             return point, True
-        if held.any():
-            moving = ~held
-            step = np.zeros(len(held))
-            step[moving] = newton_step(gradient[moving], hessian[moving][:, moving])
-        else:
-            step = newton_step(gradient, hessian)
-        # Near a straight line the criterion is exponential in log lam, and Newton's steps stay at ±1.
-        creeping = (freedom < _NEARLY_FLAT) & (np.abs(step) > 0.9) & (step * gradient < 0)
-        last = -float(gradient @ step) / 2 < tolerance and not creeping.any()
-        stretched = np.where(creeping, np.copysign(_LONGEST_STEP, step), step)
-        stretched = np.minimum(np.maximum(stretched, -_LONGEST_STEP), _LONGEST_STEP)
         trial = criterion.at(np.minimum(np.maximum(point.log_lam + stretched, low), high))
-        if last:
+        if gain < tolerance and not creeping:
             return trial if trial.value <= point.value + tolerance else point, True
         # Rounding hides the gain of a step along a flat direction.
         slack = 1e-13 * (abs(point.value) + criterion.problem.n_rows)
@@ -56,6 +53,22 @@ def minimised(criterion: Criterion, start: Point, radius: float, tolerance: floa
                 if trial.value < point.value:
                     break
             else:
-                return point, -float(gradient @ step) * 2**11 < 0.01
+                return point, gain < 0.01
         point = trial
     return point, False
+
+
+def _stretched(step: Floats, gradient: Floats, freedom: Floats) -> tuple[list[float], bool]:
+    """The step within its limit, and whether any term is creeping to or from a straight line.
+
+    Near one the criterion is exponential in log lam, so Newton's steps stay at ±1. Such a term goes
+    all the way up at once, or comes down in long steps.
+    """
+    steps, creeping = [], False
+    for size, slope, left in zip(step.tolist(), gradient.tolist(), freedom.tolist(), strict=True):
+        if left < _NEARLY_FLAT and abs(size) > 0.9 and size * slope < 0:
+            steps.append(math.log(max(left, _FLAT) / _FLAT) + 1 if size > 0 else -_LONGEST_STEP)
+            creeping = True
+        else:
+            steps.append(max(-_LONGEST_STEP, min(size, _LONGEST_STEP)))
+    return steps, creeping

@@ -18,6 +18,7 @@ from gamkit.engine.families import Binomial, Family, Gaussian
 from gamkit.engine.stats import ShapeStats, Stats, Totals
 
 _KEPT_STRIP_ROWS = 1_500_000  # beyond about 50 MB, encoding again is quicker than keeping
+_NO_GRAM = Bordered(np.zeros((0, 0)), np.zeros(0))
 _SHAPE_STEP = 2e-3
 _CERTAIN = 1e-3  # as a share of the mean target
 
@@ -31,6 +32,7 @@ class Request:
     covariance: Bordered | None = None  # if given, the pass also differentiates the log determinant
     expected: bool = False  # expected weights, not observed ones
     describe: bool = False  # totals, not shape derivatives
+    gram: bool = True
 
 
 class Passes:
@@ -109,10 +111,10 @@ def _statistics(request: Request, origin: float, level: float, rows: Rows, chunk
     terms = family.terms(y, eta)
     deviance = float(weights @ terms.deviance)
     working = family.expected_weight(eta) if request.expected else terms.weight
-    leverage = request.covariance and weights * rows.quadratic_forms(request.covariance)
+    leverage = weights * rows.quadratic_forms(request.covariance) if request.covariance else None
     differentiate = family.shape and not request.describe
     return Stats(
-        gram=rows.half_gram(weights * working),
+        gram=rows.half_gram(weights * working) if request.gram else _NO_GRAM,
         score=rows.transpose_dot(weights * terms.score),
         deviance=deviance,
         tilt=None if leverage is None else rows.transpose_dot(leverage * terms.weight_slope),
@@ -198,4 +200,4 @@ def _null_sums(family: Family, intercept: float, chunk: Chunk) -> Floats:
     terms = family.terms(y, eta)
     deviance = family.deviance(y, eta) if family.name == "beta" else terms.deviance
     information = np.maximum(terms.weight, family.expected_weight(eta) / 2)
-    return np.array([deviance, terms.score, information]) @ prior_weights(chunk)
+    return np.asarray(np.array([deviance, terms.score, information]) @ prior_weights(chunk))

@@ -77,9 +77,9 @@ class Search:
 
     def step(self, criterion: Criterion, point: Point, staleness: float | None) -> tuple[Move, bool]:
         """The next move, and whether it is the last."""
-        movement = abs(point.movement) / point.scale
+        movement, distance = abs(point.movement) / point.scale, criterion.distance(point)
         if staleness is not None:
-            doubt = movement * criterion.distance(point) + min(staleness, 1) * math.sqrt(movement)
+            doubt = movement * distance + min(staleness, 1) * math.sqrt(movement)
             was_bold = not self._careful
             criterion, point, _ = self._better(_Checked(criterion, point, doubt))
             if self._careful and (was_bold or self._is_exhausted(criterion, point)):
@@ -92,7 +92,7 @@ class Search:
         if last is not None and not self._careful and step @ last < -0.5 * (last @ last) and length > 0.01:
             self._radius = length / 3  # it is swinging to and fro
         self._last_step = step
-        settled = staleness is not None and staleness < 0.05 and movement < 100 * self._tolerance
+        settled = staleness is not None and staleness < 0.1 and (movement < 1e-3 or distance < 3e-3)
         return move, settled and unhindered and gain < self._tolerance
 
     def _better(self, new: _Checked) -> _Checked:

@@ -61,7 +61,7 @@ def straightened(formula: Formula) -> Formula:
 
 
 def comparison_columns(models: Mapping[str, Model]) -> dict[str, Any]:
-    simplest = min(models.values(), key=lambda model: model.edf)
+    simplest = min(models.values(), key=lambda model: (model.design.size, model.edf))
     for name, model in models.items():
         if model.n != simplest.n or not math.isclose(model.target_mean, simplest.target_mean, abs_tol=1e-12):
             message = msg(
@@ -91,7 +91,10 @@ def _improvement(model: Model, simplest: Model) -> float:
         model.features
     )
     extra = model.reference_freedom.sum() - simplest.reference_freedom.sum()
-    if model is simplest or not nested or not all(map(model.testable, model.design.blocks[:1])):
+    sound = all(
+        each.converged and not each.fit.separated and not each.too_few_events for each in (model, simplest)
+    )
+    if model is simplest or not nested or not sound:
         return math.nan
     drop = (simplest.deviance - model.deviance) / model.scale
     if model.shape and model.log_likelihood and simplest.log_likelihood:

@@ -134,7 +134,7 @@ def effect(
 ) -> list[Band]:
     bands = []
     for level, context in contexts(model, feature).items():
-        rows = model_rows(model, {feature: [*values, reference]} | context)  # type: ignore[dict-item]
+        rows = model_rows(model, {feature: [*values, reference]} | context)
         bands.append(
             Band(
                 level, values, *as_measure(model, estimates(model, rows[:-1] - rows[-1], alpha, simultaneous))
@@ -148,7 +148,9 @@ def slope_rows(model: ModelCore, feature: str, values: Floats, context: Mapping[
     step = 1e-4 * np.gradient(values)
     below, above = np.maximum(values - step, values[0]), np.minimum(values + step, values[-1])
     rows = model_rows(model, {feature: np.concatenate((below, above)), **context})
-    return (rows[len(values) :] - rows[: len(values)]) / np.maximum(above - below, 1e-300)[:, None]
+    return np.asarray(
+        (rows[len(values) :] - rows[: len(values)]) / np.maximum(above - below, 1e-300)[:, None]
+    )
 
 
 def derivative(model: ModelCore, feature: str, alpha: float, simultaneous: bool) -> list[Band]:

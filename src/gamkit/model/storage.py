@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-import gamkit
 from gamkit.design.bordered import Bordered
 from gamkit.design.design import Block, Design
 from gamkit.design.encoder import Encoder
@@ -26,6 +25,7 @@ from gamkit.messages import msg
 from gamkit.model.checks import residual_patterns
 from gamkit.model.core import FeatureSummary, ModelCore
 from gamkit.model.outcome import Outcome
+from gamkit.version import __version__
 
 FORMAT = 1
 _KIND = "gamkit-model"
@@ -45,7 +45,7 @@ _FIT_VECTORS = ("coefficients", "lam", "floor")
 def write_model(model: ModelCore, path: Path) -> None:
     """An earlier file at `path` is replaced only by a whole one."""
     content = _content(model)
-    header = {"kind": _KIND, "format": FORMAT, "written_by": gamkit.__version__, "sha256": _digest(content)}
+    header = {"kind": _KIND, "format": FORMAT, "written_by": __version__, "sha256": _digest(content)}
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gamkit-") as folder:
             draft = Path(folder) / "model.json"
@@ -135,6 +135,8 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
     width = design.transform.shape[1]
     columns = np.array([row + [0.0] * (width - len(row)) for row in content["gram"]])
     columns[:width] += np.tril(columns[:width], -1).T
+    plain = {name: content[name] for name in _FIT_NUMBERS}
+    plain |= {name: np.array(content[name], float) for name in _FIT_VECTORS}
     fit = Fit(
         design=design,
         family=family_named(content["family"], content["link"]).with_shape(np.array(content["shape"])),
@@ -142,8 +144,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
         totals=Totals(**content["totals"]),
         convergence=Convergence(**content["convergence"]),
         separated=tuple(content["separated"]),
-        **{name: content[name] for name in _FIT_NUMBERS},
-        **{name: np.array(content[name], float) for name in _FIT_VECTORS},
+        **plain,
     )
     # The kernels do not check their indices, so the sizes must agree before they run.
     sizes = {
@@ -186,8 +187,8 @@ def _design(content: dict[str, Any]) -> Design:
         raise ValueError
     blocks = []
     for own in content["blocks"]:
-        term = None if own["term"] is None else formula.terms[own["term"]]
-        basis = np.array(own["basis"], float if isinstance(term, Smooth) else int)
+        owner = None if own["term"] is None else formula.terms[own["term"]]
+        basis = np.array(own["basis"], float if isinstance(owner, Smooth) else int)
         penalties = np.array(own["penalties"], float).reshape(len(own["penalties"]), basis.shape[-1])
-        blocks.append(Block(term, basis, penalties, own["cell"], own["level"], tuple(own["aliased"])))
+        blocks.append(Block(owner, basis, penalties, own["cell"], own["level"], tuple(own["aliased"])))
     return Design(Encoder(formula, levels, bases, products), tuple(blocks))

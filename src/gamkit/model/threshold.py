@@ -253,7 +253,8 @@ def _columns(model: Model, variable: Column | Call) -> slice:
 def _slopes(model: Model, column: Column, hinge: Call) -> tuple[Floats, Floats]:
     """The two slopes and their standard errors."""
     rows = np.zeros((2, len(model.covariance)))
-    for first, variable in enumerate((column, hinge)):
+    variables: list[Column | Call] = [column, hinge]
+    for first, variable in enumerate(variables):
         rows[first:, _columns(model, variable)] = (
             1 / model.design.encoder.products[Parametric((variable,))].scale
         )
