@@ -91,6 +91,12 @@ def test_a_two_valued_target_has_calibration_roc_and_probability_charts():
         assert_legible(found[name])
 
 
+def test_a_curve_that_cannot_be_trusted_says_so(small):
+    findings = tuple(replace(finding, reliable=False) for finding in small.findings)
+    assert not plots(small)["pd_age"].panels[0].note
+    assert "Not reliable" in plots(replace(small, findings=findings))["pd_age"].panels[0].note
+
+
 def test_many_rows_show_as_density_and_a_sample_is_labelled(small):
     rows = pl.concat([small.fitted.rows] * 40)
     analysis = replace(small, fitted=replace(small.fitted, rows=rows, sampled=True))

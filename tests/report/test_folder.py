@@ -58,6 +58,7 @@ def test_a_full_run_has_every_file(small, tmp_path):
     assert gamkit.load(run / "model.json").edf == small.model.edf
     assert names(run.parent) == {"run"}
     assert run.stat().st_mode == run.parent.stat().st_mode
+    assert len({path.stat().st_mode for path in run.rglob("*") if path.is_file()}) == 1
 
 
 @pytest.mark.usefixtures("undrawn")

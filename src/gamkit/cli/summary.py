@@ -95,7 +95,7 @@ def show_lags(run: LagAnalysis, folder: Path) -> None:
     rows = run.table.select("label", "percent_change", "percent_lower", "percent_upper", "p_value").rows()
     page.table(
         [
-            (label, f"{change:+.2f}%", f"({low:.2f}, {high:.2f})", digits.p_clause(p, run.settings.alpha))
+            (label, f"{change:+z.2f}%", f"({low:z.2f}, {high:z.2f})", digits.p_clause(p, run.settings.alpha))
             for label, change, low, high, p in rows
         ]
     )

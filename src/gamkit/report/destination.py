@@ -140,7 +140,7 @@ def _scratch(parent: Path) -> Iterator[Path]:
             try:
                 scratch.mkdir(parents=True)
                 break
-            except FileNotFoundError:  # another run has just tidied the same parent away
+            except (FileNotFoundError, FileExistsError):  # another run has just tidied the parent away
                 if not tries_left:
                     raise
         yield scratch

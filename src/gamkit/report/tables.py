@@ -1,6 +1,8 @@
 """Writes a table that comes in batches, as CSV, xlsx or Parquet."""
 
 import codecs
+import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -40,7 +42,12 @@ def write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> None:
             failures.append(error)
 
     with path.open("xb") as file:
-        register_io_source(source, schema=first.schema).sink_parquet(file)
+        try:
+            register_io_source(source, schema=first.schema).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:
+            if found := re.search(r"os error (\d+)", str(error)):  # such as a full disk
+                raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+            raise
     if failures:
         raise failures[0]
 

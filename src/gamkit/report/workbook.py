@@ -22,7 +22,7 @@ def write_workbook(
 ) -> None:
     """`links` names, by sheet, a column of paths relative to the workbook."""
     prepared = [_Sheet(table, (links or {}).get(name)).arguments(name) for name, table in sheets.items()]
-    with path.open("xb") as file:
+    with path.open("xb") as file:  # opened here, so that a full disk is an ordinary OSError
         xlsxturbo.dfs_to_xlsx(prepared, file, freeze_panes=True, compression_level=1)
 
 

@@ -164,8 +164,9 @@ def _colour_bar(axes: Axes, field: Field, height: float) -> None:
 
 def _surface(figure: Figure, frame: _Frame, field: Field) -> None:
     width, height = figure.get_size_inches()
-    axes = _axes(figure, (0.1, 0.35, width - 0.75, height - frame.top - 0.3), projection="3d")
     _, levels = colour_scale(field)
+    box = 0.1, 0.35, width - 0.5 - 1.5 * levels.width, height - frame.top - 0.3
+    axes = _axes(figure, box, projection="3d")
     draw_surface(axes, field, levels.limits)
     x, y = spaced(frame.panel.x.kind, *frame.x.limits, 4), spaced(frame.panel.y.kind, *frame.y.limits, 4)
     labels = frame.panel.x.label, frame.panel.y.label, field.label

@@ -65,7 +65,7 @@ def dependence(feature: Feature, scale: Scale, note: str, lang: str) -> Plot:
 
 
 def effect(feature: Feature, scale: Scale, note: str, lang: str) -> Plot:
-    note = _joined(_reference(feature, lang), note, lang=lang)
+    note = joined(_reference(feature, lang), note, lang=lang)
     return _by_level(feature, feature.effect, scale, _spread(feature, "strip"), note, lang, null=True)
 
 
@@ -82,7 +82,7 @@ def overview(features: Sequence[Feature], scale: Scale, lang: str) -> Plot:
         heading = _reference(feature, lang)
         if panel.y.categories:  # the levels' names need all the room at the side
             heading, panel = feature.name, replace(panel, y=replace(panel.y, label=""))
-        note = _joined(heading, panel.note, lang=lang)
+        note = joined(heading, panel.note, lang=lang)
         panels.append(replace(panel, note=f"({chr(ord('a') + index)}) {note}"))
     return grid(panels)
 
@@ -101,7 +101,7 @@ def feature_panel(
     note = msg("By {factor}", factor=feature.by).render(lang) if feature.by else ""
     if feature.kind == "categorical":
         panel = _levels(feature.name, table["value"].unique(maintain_order=True), parts, scale, lang, small)
-        return replace(_with_null(panel) if null else panel, note=_joined(note, panel.note, lang=lang))
+        return replace(_with_null(panel) if null else panel, note=joined(note, panel.note, lang=lang))
     if len(parts) > _COLOURED_LEVELS:
         note = msg(
             "A curve for each of {count:,} levels of {factor}", count=len(parts), factor=feature.by
@@ -209,7 +209,7 @@ def _by_level(
             panels.append(replace(panel, title=f"{feature.by} = {part['level'][0]}", note=note))
         return grid(panels)
     panel = feature_panel(feature, table, scale, extra, lang, null=null)
-    return single(replace(panel, note=_joined(panel.note, note, lang=lang)))
+    return single(replace(panel, note=joined(panel.note, note, lang=lang)))
 
 
 def _levels(
@@ -271,9 +271,5 @@ def _reference(feature: Feature, lang: str) -> str:
     return msg("Reference: {value}", value=value_text(feature.reference)).render(lang)
 
 
-def _joined(first: str, second: str, lang: str) -> str:
-    return (
-        msg("{first}; {second}", first=first, second=second).render(lang)
-        if first and second
-        else first or second
-    )
+def joined(*parts: str, lang: str) -> str:
+    return msg("; ").render(lang).join(filter(None, parts))

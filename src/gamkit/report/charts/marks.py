@@ -91,7 +91,7 @@ def _counts(axes: Axes, mark: Counts) -> None:
     shares, foot = mark.heights / (mark.heights.max() or 1), axes.get_xaxis_transform()
     if mark.style == "rug":
         middles = ((mark.edges[1:] + mark.edges[:-1]) / 2)[shares > 0]
-        colours = [(0.1, 0.1, 0.1, 0.15 + 0.7 * share) for share in shares[shares > 0]]
+        colours = [(0.1, 0.1, 0.1, 0.3 + 0.6 * share) for share in shares[shares > 0]]
         lines = [[(x, 0), (x, 0.85 * RUG)] for x in middles]
         axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.5, transform=foot), False)
         return

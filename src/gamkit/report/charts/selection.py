@@ -11,6 +11,7 @@ from pathvalidate import sanitize_filename
 
 from gamkit.analysis.results import Analysis, LagAnalysis
 from gamkit.messages import Message, msg
+from gamkit.model.features import Feature
 from gamkit.report.charts import Chart, checks, effects
 from gamkit.report.charts.plots import Plot, Scale
 
@@ -81,7 +82,7 @@ def _terms(analysis: Analysis, lang: str) -> Iterator[_Choice]:
         title = msg(
             "Partial dependence of {target} on {feature}", target=analysis.target, feature=feature.name
         )
-        note = "" if feature.kind == "categorical" else _thinned(analysis, lang)
+        note = _remarks(analysis, feature, lang)
         yield _Choice("pd", feature.name, title, effects.dependence(feature, Scale(mean), note, lang))
     for surface in analysis.surfaces:
         titles: dict[Literal["contour", "surface"], Message] = {
@@ -108,7 +109,7 @@ def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
     scale, features = effects.measure_scale(analysis.measure, analysis.target, lang), analysis.features
     for feature in features:
         title = msg("Effect of {feature} against its reference value", feature=feature.name)
-        note = "" if feature.kind == "categorical" else _thinned(analysis, lang)
+        note = _remarks(analysis, feature, lang)
         yield _Choice("effect", feature.name, title, effects.effect(feature, scale, note, lang))
         if feature.difference is not None:
             title = msg(
@@ -129,10 +130,10 @@ def _extras(analysis: Analysis, lang: str) -> Iterator[_Choice]:
         )
 
 
-def _thinned(analysis: Analysis, lang: str) -> str:
-    shown = len(analysis.features[0].observed)
-    return (
-        msg("Distribution beneath: a sample of {count:,} rows", count=shown).render(lang)
-        if shown < analysis.model.n
-        else ""
-    )
+def _remarks(analysis: Analysis, feature: Feature, lang: str) -> str:
+    remarks = []
+    if any(finding.feature == feature.name and not finding.reliable for finding in analysis.findings):
+        remarks.append(msg("Not reliable: see the Notes sheet"))
+    if feature.kind != "categorical" and len(feature.observed) < analysis.model.n:
+        remarks.append(msg("Distribution beneath: a sample of {count:,} rows", count=len(feature.observed)))
+    return effects.joined(*(remark.render(lang) for remark in remarks), lang=lang)

@@ -58,7 +58,9 @@ def ticks_of(panel: Panel, axis: str, length: float, label_room: float = 0.0) ->
         if stride == 1 or len(ticks.places) <= 4:
             break
     limits = low - (high - low) * beneath / (1 - beneath), high
-    first = next((index % stride for index, label in enumerate(ticks.labels) if label == "0"), 0)
+    # Zero keeps its label, unless it would then be the only one.
+    first = ticks.labels.index("0") % stride if "0" in ticks.labels else 0
+    first = first if len(ticks.labels[first::stride]) > 1 else 0
     return Ticks(limits, ticks.places[first::stride], ticks.labels[first::stride])
 
 
@@ -122,7 +124,8 @@ def _round_numbers(low: float, high: float, most: int, whole: bool = False) -> l
 def _number_labels(values: Sequence[float]) -> list[str]:
     largest = max(map(abs, values), default=0.0) or 1.0
     step = math.floor(math.log10(values[1] - values[0] if len(values) > 1 else largest) + 1e-3)
-    if 1e-4 <= largest < 1e7 or math.log10(largest) - step > 4:
+    # Values that differ only in their last digits are shorter written out.
+    if 1e-4 <= largest < 1e7 or math.log10(largest) - step > max(4, abs(step)):
         grouping = "," if largest >= 1e4 else ""  # years have no comma
         labels = [f"{value:z{grouping}.{max(-step, 0)}f}" for value in values]
     else:
@@ -131,9 +134,9 @@ def _number_labels(values: Sequence[float]) -> list[str]:
 
 
 def _scientific(value: float) -> str:
-    mantissa, exponent = f"{value:.4e}".split("e")
+    mantissa, exponent = f"{value:.11e}".split("e")
     power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"{float(mantissa):g}×{power}" if value else "0"
+    return f"{float(mantissa):.12g}×{power}" if value else "0"
 
 
 def _ratios(low: float, high: float, most: int) -> tuple[list[float], list[str]]:
@@ -148,7 +151,10 @@ def _ratios(low: float, high: float, most: int) -> tuple[list[float], list[str]]
         if len(places) <= most:
             break
     plain = max(map(abs, places), default=0) < 4.5
-    labels = [f"{10**p:g}" if plain or not p else _scientific(10**p).removeprefix("1×") for p in places]
+    labels = [
+        f"{10**p:g}" if plain or not p else _scientific(float(f"{10**p:.0e}")).removeprefix("1×")
+        for p in places
+    ]
     return places, labels
 
 
