@@ -218,7 +218,7 @@ def test_findings_describe_the_true_curves():
         assert truth - 0.06 < turn.lower < truth < turn.upper < truth + 0.06
     assert len(wave.rises) == 2
     assert 0.25 < wave.falls[0][0] < wave.falls[0][1] < 0.75
-    assert not (line.falls or line.turns or nothing.rises or nothing.falls)
+    assert line.falls == line.turns == nothing.rises == nothing.falls == ()
     variances = np.array([1 / 2, 1 / 12, 0, 0.25 * 2 / 9])
     np.testing.assert_allclose(
         [f.share for f in (wave, line, nothing, group)], variances / variances.sum(), atol=0.03

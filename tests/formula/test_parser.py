@@ -12,7 +12,8 @@ from gamkit.formula.parser import parse
 from gamkit.formula.syntax import Column, Formula, Parametric, Smooth
 
 PIECES = [
-    *"y x z 温度 Solar.R `a b` ` ~ ~ + + + * : ( ) ( ) , = - / ^ > == 1 0 2.5 1e999 . s( te( ti( I( log( pmax( ' \" |".split(),
+    *"y x z 温度 Solar.R `a b` ` ~ ~ + + + * : ( ) ( ) , = - / ^ > == 1 0 2.5 1e999 .".split(),
+    *"s( te( ti( I( log( pmax( ' \" |".split(),
     *[
         "factor(",
         "offset(",
@@ -29,7 +30,10 @@ PIECES = [
         "\n",
     ],
 ]
-VALID = 'y ~ s(x, k=5, by=g) + te(a, log(b), k=c(4, 5)) + I(-x^2 / (z - 1)) + (a + b)*factor(c) + s(g, bs="re") + offset(n)'
+VALID = (
+    "y ~ s(x, k=5, by=g) + te(a, log(b), k=c(4, 5)) + I(-x^2 / (z - 1)) + (a + b)*factor(c)"
+    ' + s(g, bs="re") + offset(n)'
+)
 
 
 def parses_or_points(text):

@@ -12,7 +12,10 @@ from gamkit import GamkitError
 from gamkit.settings import FAMILIES
 
 SAVED = Path(__file__).with_name("saved")
-FORMULA = 'y ~ s(x, by=g) + ti(z, noise) + I(2 * z) + z + s(eta, k=5, bs="cc", period=(-3, 3)) + s(g, z, bs="re") + offset(z)'
+FORMULA = (
+    'y ~ s(x, by=g) + ti(z, noise) + I(2 * z) + z + s(eta, k=5, bs="cc", period=(-3, 3))'
+    ' + s(g, z, bs="re") + offset(z)'
+)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

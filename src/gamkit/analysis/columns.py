@@ -37,7 +37,8 @@ _SURVEYED_ROWS = 200_000
 _FEW_VALUES = 4
 _COUNTER = msg("it counts or identifies the rows")
 _IDENTIFIER_NAME = re.compile(
-    r"(.*[ _.-])?(id|index|no\.?)|row ?(names?|number|num)?|obs|unnamed.*|__index_level_\d+__|.*(编号|序号|号码|学号|工号|住院号)"
+    r"(.*[ _.-])?(id|index|no\.?)|row ?(names?|number|num)?|obs|unnamed.*|__index_level_\d+__"
+    r"|.*(编号|序号|号码|学号|工号|住院号)"
 )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import polars as pl
@@ -99,9 +99,7 @@ def _turns(
 ) -> Iterator[Turn]:
     """A turn needs a significant slope on both sides. Its interval comes from curves drawn from the fit."""
     for sign in (1, -1):
-        windows = [
-            (a[1], b[2], a[2], b[1]) for a, b in zip(runs, runs[1:], strict=False) if a[0] == sign == -b[0]
-        ]
+        windows = [(a[1], b[2], a[2], b[1]) for a, b in pairwise(runs) if a[0] == sign == -b[0]]
         best = None
         for first, last, inner_first, inner_last in windows:
             # Fine between the two slopes, where the turn is; coarse along them.

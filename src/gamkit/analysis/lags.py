@@ -74,7 +74,8 @@ def lags(data: Any, settings: LagSettings | None = None, /, **options: Any) -> L
             "increment",
         )
     used = msg(
-        "Every lag uses the same {used:,} of {total:,} days: those with the exposure at all lags up to {lag}.",
+        "Every lag uses the same {used:,} of {total:,} days: those with the exposure at all lags up "
+        "to {lag}.",
         used=first.n,
         total=opened.n_rows,
         lag=settings.max_lag,
@@ -131,7 +132,8 @@ def _days(chunk: Chunk, time: str, kind: Kind) -> Floats:
     distinct, counts = np.unique(days[~np.isnan(days)], return_counts=True)
     if counts.max() > 1:
         message = msg(
-            "'{time}' has the same day in rows {rows}. A lag table needs one row per day; analyse each place separately.",
+            "'{time}' has the same day in rows {rows}. "
+            "A lag table needs one row per day; analyse each place separately.",
             time=time,
             rows=first_rows(chunk, days == distinct[counts.argmax()]),
         )

@@ -30,7 +30,10 @@ _ROC_POINTS = 2000
 
 
 class Tally:
-    """Binomial rows count once per trial. Ranks do not add up, so the AUC uses only the rows that are kept."""
+    """Binomial rows count once per trial.
+
+    Ranks do not add up, so the AUC uses only the rows that are kept.
+    """
 
     def __init__(self, model: ModelCore) -> None:
         self._model = model

@@ -38,8 +38,10 @@ class Moments:
         conclusion = msg("The residuals show no departure from normality.")
         if p_value < alpha:
             conclusion = msg(
-                "The residuals are not normal (skewness {skewness:.2f}, kurtosis {kurtosis:.2f}), so the {family} "
-                "family describes them imperfectly. See the QQ chart; consider another family or a transformation.",
+                "The residuals are not normal (skewness {skewness:.2f}, kurtosis {kurtosis:.2f}), "
+                "so the {family} "
+                "family describes them imperfectly. "
+                "See the QQ chart; consider another family or a transformation.",
                 skewness=skewness,
                 kurtosis=kurtosis,
                 family=family,
@@ -96,7 +98,8 @@ class Autocorrelation:
         elif p_value < alpha:
             conclusion = msg(
                 "The residuals are autocorrelated in file order (lag 1: {first:.2f}). If the rows are a time "
-                "series or come in groups, the p-values are too small: add a smooth of time or a random effect.",
+                "series or come in groups, the p-values are too small: add a smooth of time or a "
+                "random effect.",
                 first=correlations[1],
             )
         return Check(

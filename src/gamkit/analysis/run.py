@@ -39,7 +39,10 @@ _SAMPLED_ROWS = 20_000
 
 
 def analyze(data: Any, settings: Settings | None = None, /, **options: Any) -> Analysis:
-    """Do the whole job of `gamkit fit` on a file or a table. The options are the command's, with underscores."""
+    """Do the whole job of `gamkit fit` on a file or a table.
+
+    The options are the command's, with underscores.
+    """
     settings = Settings.of((settings.changed() if settings else {}) | options)
     if settings.scheduler:
         from gamkit.data.cluster import connect
@@ -165,7 +168,8 @@ def _run_notes(model: Model, settings: Settings, recorded: Input, encoding: str 
         )
     if not recorded.copies:
         message = msg(
-            "The data are larger than {megabytes} MB, so their path and SHA-256 are recorded in place of a copy.",
+            "The data are larger than {megabytes} MB, so their path and SHA-256 are recorded in "
+            "place of a copy.",
             megabytes=limits.COPIED_INPUT_BYTES // 2**20,
         )
         yield Note("input", message, important=True)

@@ -203,7 +203,8 @@ class _Order:
 def _notes(outside: int, sorted_by_target: bool, fitted: Fitted) -> Iterator[Note]:
     if outside:
         message = msg(
-            "Test rows outside the training range: {count:,}. Each smooth continues there as a straight line, "
+            "Test rows outside the training range: {count:,}. "
+            "Each smooth continues there as a straight line, "
             "and Forecast flags them.",
             count=outside,
         )
@@ -214,7 +215,8 @@ def _notes(outside: int, sorted_by_target: bool, fitted: Fitted) -> Iterator[Not
         )
     if fitted.sampled:
         message = msg(
-            "The AUC and the charts of rows use a random sample of {count:,} rows; the choice of columns, the "
+            "The AUC and the charts of rows use a random sample of {count:,} rows; the choice of "
+            "columns, the "
             "rugs, and the basis-size and leak checks use smaller ones. Everything else uses all rows.",
             count=len(fitted.rows),
         )

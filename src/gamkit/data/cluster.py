@@ -109,7 +109,10 @@ def _held(parts: list[Any]) -> DaskSource:
 
 
 def connect(address: str) -> None:
-    """Make the cluster the default one. The client stays open, because a run's rows are read again to write it."""
+    """Make the cluster the default one.
+
+    The client stays open, because a run's rows are read again to write it.
+    """
     if address not in _clients or _clients[address].status != "running":
         try:
             _clients[address] = distributed.Client(address, timeout=_CONNECT_SECONDS)

@@ -55,6 +55,6 @@ def _blas() -> Any:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """BLAS threads spin after each call and would take cores from the passes; they also change the rounding."""
+    """BLAS threads spin after each call, taking cores from the passes, and change the rounding."""
     with _blas().limit(limits=1):
         yield

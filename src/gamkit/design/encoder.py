@@ -92,7 +92,10 @@ class Encoder:
         return Rows(self.layout, starts, values)
 
     def coded(self, chunk: Chunk) -> Chunk:
-        """Factors as codes of the training levels. A new level is allowed only where it is a random effect."""
+        """Factors as codes of the training levels.
+
+        A new level is allowed only where it is a random effect.
+        """
         columns = dict(chunk.columns)
         for key, levels in self.levels.items():
             labels = chunk.labels(key)

@@ -129,7 +129,7 @@ def half_gram(
                     left = splat(weights[row] * values_a[row, 0])
                     store(table, at, multiply_add(left, load(values_b, 4 * row), load(table, at)))
             else:
-                # Nearly all of a large fit's time is here. Every load comes before the stores, which might alias it.
+                # Most of a large fit's time is here. The loads come before any store that might alias them.
                 for row in range(n):
                     at = origin + starts_a[row] * step_a + starts_b[row] * 16
                     right = multiply(splat(weights[row]), load(values_b, 4 * row))
@@ -153,7 +153,10 @@ def half_gram(
 def quadratic_forms(
     starts: Integers, values: Floats, n_wide: int, n_dense: int, matrix: Floats, lanes: Floats, out: Floats
 ) -> None:
-    """Each row's xᵀVx, less the products among the strips from `n_dense` on. `lanes` and `out` start at zero."""
+    """Each row's xᵀVx, less the products among the strips from `n_dense` on.
+
+    `lanes` and `out` start at zero.
+    """
     n_strips, n = starts.shape
     width = matrix.shape[1]
     for a in range(n_strips):

@@ -85,7 +85,10 @@ class Rows:
 
 
 def aligned(*shape: int) -> Floats:
-    """An empty array that starts on a cache line. Four doubles that straddle two lines cost half as much again."""
+    """An empty array that starts on a cache line.
+
+    Four doubles that straddle two lines cost half as much again.
+    """
     size = math.prod(shape)
     memory = np.empty(size + 8)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 8

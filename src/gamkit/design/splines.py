@@ -41,7 +41,8 @@ class Basis:
         """Orthonormal B-spline coefficients that diagonalise the penalty, and its eigenvalues, zeros first.
 
         With `column_sums` they span only functions that sum to zero over the rows. The null space comes from
-        theory and the rest from the penalty's root, because its eigenvalues can span many orders of magnitude.
+        theory and the rest from the penalty's root, because its eigenvalues can span many orders of
+        magnitude.
         """
         root, known = self._penalty_root(), np.ones((self.size, 1 if self.cyclic or self.degree == 1 else 2))
         if column_sums is not None:
@@ -96,7 +97,10 @@ class Basis:
 
 
 def _singular(matrix: Floats) -> tuple[Floats, Floats]:
-    """Singular values and right vectors. The slower Jacobi method keeps the small ones of a very skewed feature."""
+    """Singular values and right vectors.
+
+    The slower Jacobi method keeps the small ones of a very skewed feature.
+    """
     _, values, vectors, failed = lapack.dgesvd(matrix, full_matrices=False)
     if not failed and values[-1] > 1e-6 * values[0]:
         return values, vectors.T

@@ -155,7 +155,8 @@ def _require_rows(design: Design, n_rows: int) -> None:
 
 def too_few_rows(needed: int, count: int) -> GamkitError:
     message = msg(
-        "This model needs at least {needed:,} complete rows to fit, but has {count:,}. Use fewer features, or more rows.",
+        "This model needs at least {needed:,} complete rows to fit, but has {count:,}. "
+        "Use fewer features, or more rows.",
         needed=needed,
         count=count,
     )

@@ -36,7 +36,7 @@ class Request:
 
 
 class Passes:
-    """`origin` is a constant part of the linear predictor, so that sums are taken near the target's mean `level`."""
+    """`origin` is a fixed part of the intercept, so that sums are taken near the target's mean `level`."""
 
     def __init__(self, source: Source, encoder: Encoder, origin: float, level: float) -> None:
         self.source, self.encoder, self.origin, self.level = source, encoder, origin, level

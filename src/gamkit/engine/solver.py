@@ -45,7 +45,7 @@ def starting_log_lam(gram: Bordered, penalties: Floats, n_rows: int) -> Floats:
     """Where each penalty leaves about two thirds of its coefficients' freedom.
 
     REML can have several minima. From the wiggly side, the search most often finds the one that mgcv does.
-    But with nearly as many coefficients as rows one minimum may pass through every point, so that starts smooth.
+    But with nearly as many coefficients as rows one minimum may interpolate, so that starts smooth.
     """
     information = np.maximum(gram.diagonal(), 1e-10 * gram.columns[0, 0])
     starts, crowded = np.zeros(len(penalties)), 2 * len(information) > n_rows
@@ -70,7 +70,7 @@ def solve_gaussian(
             break
         coefficients, log_lam = point.coefficients, point.log_lam
         stats = evaluate(coefficients, family)
-    # When the residuals are next to rounding error so is the criterion, and any smoothness gives the same fit.
+    # When the residuals are near rounding error so is the criterion, and every lam gives the same fit.
     exact = point.deviance < 1e-9 * total
     return point, criterion, Convergence(converged or exact, iteration, point.value)
 

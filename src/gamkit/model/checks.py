@@ -51,7 +51,8 @@ def dispersion(model: ModelCore) -> Iterator[Check]:
     ok = ratio < _OVERDISPERSED or p_value > 0.05
     if not ok:
         conclusion = msg(
-            "The p-values are too small and the intervals too narrow: the target varies {ratio:.1f} times as much "
+            "The p-values are too small and the intervals too narrow: the target varies {ratio:.1f} "
+            "times as much "
             'as the {family} family allows. Fit again with --family {better} (in Python, family="{better}").',
             ratio=ratio,
             family=model.family,

@@ -65,7 +65,8 @@ def comparison_columns(models: Mapping[str, Model]) -> dict[str, Any]:
     for name, model in models.items():
         if model.n != simplest.n or not math.isclose(model.target_mean, simplest.target_mean, abs_tol=1e-12):
             message = msg(
-                "Models can be compared only on the same rows and target, but '{name}' differs from the others. "
+                "Models can be compared only on the same rows and target, but '{name}' differs from "
+                "the others. "
                 "Drop incomplete rows before fitting.",
                 name=name,
             )

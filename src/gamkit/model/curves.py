@@ -53,7 +53,9 @@ def as_measure(model: ModelCore, differences: Floats) -> Floats:
 
 
 def grid(model: ModelCore, feature: str, points: int = GRID_POINTS) -> Points:
-    """Evenly spaced; but if a few far values would leave the bulk under a tenth of the points, it gets half."""
+    """Evenly spaced; but if a few far values would leave the bulk under a tenth of the points, it gets
+    half.
+    """
     summary = model.features[feature]
     if summary.counts:
         return list(summary.counts)
@@ -78,7 +80,10 @@ def splitting_factor(model: ModelCore, feature: str) -> str | None:
 
 
 def model_rows(model: ModelCore, varied: Mapping[str, Points]) -> Floats:
-    """Rows of the model matrix. Features that are not `varied` are typical, and a single value is repeated."""
+    """Rows of the model matrix.
+
+    Features that are not `varied` are typical, and a single value is repeated.
+    """
     size = max(map(len, varied.values()))
     columns: dict[str, Values] = {}
     for name, summary in model.features.items():

@@ -49,7 +49,8 @@ def chi_square_sum_tail(statistic: float, weights: Floats, df: float) -> float:
     candidates = special.expit(np.linspace(-30, 20, 201)) / 2
     heights = exponent(candidates)
     saddle = float(candidates[heights.argmin()])
-    # Leaning to the right damps the integrand's tail, but with many weights it would climb towards their poles.
+    # Leaning to the right damps the integrand's tail, but with many weights it would climb towards their
+    # poles.
     for lean, step in ((0.35, 0.12), (0.12, 0.05), (0.0, 0.05)):
         offsets = min(saddle, 0.5 - saddle) * np.exp(np.arange(-20, 35, step) + 1j * (np.pi / 2 - lean))
         exponents = exponent(saddle + offsets)

@@ -193,14 +193,9 @@ def _sized(asked: Specification, n_rows: int) -> Formula:
 def _default_smooths(asked: Specification, formula: Formula) -> Iterator[tuple[int, Smooth, int]]:
     """The place, term and k of each one-feature smooth whose k the user left open."""
     for index, (given, used) in enumerate(zip(asked.formula.terms, formula.terms, strict=True)):
-        if (
-            isinstance(given, Smooth)
-            and isinstance(used, Smooth)
-            and not given.k
-            and asked.n_splines == "auto"
-        ):
-            if used.k and len(used.k) == 1:
-                yield index, used, used.k[0]
+        left_open = isinstance(given, Smooth) and not given.k and asked.n_splines == "auto"
+        if left_open and isinstance(used, Smooth) and used.k and len(used.k) == 1:
+            yield index, used, used.k[0]
 
 
 def _doubled(asked: Specification, formula: Formula, result: Fit) -> Formula:

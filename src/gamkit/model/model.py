@@ -63,7 +63,8 @@ class Model(ModelCore):
             return term_tests(self)
 
     def smooth_table(self) -> Any:
-        """term, k, edf, lam, statistic, p_value, p_nonlinear: a row per smooth or `by` level, in formula order.
+        """term, k, edf, lam, statistic, p_value, p_nonlinear: a row per smooth or `by` level, in formula
+        order.
 
         If any term has several penalties, every `lam` is a list.
         """
@@ -126,7 +127,8 @@ class Model(ModelCore):
     def difference(
         self, feature: str, reference: object = None, alpha: float = 0.05, simultaneous: bool = False
     ) -> Any:
-        """value, estimate, lower, upper, level: each `by` level's curve against that of the `reference` level.
+        """value, estimate, lower, upper, level: each `by` level's curve against that of the `reference`
+        level.
 
         It includes the levels' main effects, and is a ratio wherever `effect` is.
         """

@@ -25,7 +25,8 @@ def _warnings(model: ModelCore) -> Iterator[Note]:
     certain = model.fit.totals.certain
     if separated:
         message = msg(
-            "Separation: the outcome is predicted perfectly in {count:,} rows, so the effect of {terms} has no "
+            "Separation: the outcome is predicted perfectly in {count:,} rows, so the effect of "
+            "{terms} has no "
             "finite estimate and its p-value is left out. Merge sparse levels, or leave the feature out.",
             count=certain,
             terms=few(separated, 8),
@@ -138,7 +139,8 @@ def _decisions(model: ModelCore) -> Iterator[Note]:
             yield Note("by", message)
         elif term.by:
             message = msg(
-                "{by} is numeric, so {term} is its varying coefficient. For a curve per group, write by=factor({by}).",
+                "{by} is numeric, so {term} is its varying coefficient. "
+                "For a curve per group, write by=factor({by}).",
                 term=term.label,
                 by=str(term.by),
             )

@@ -82,7 +82,8 @@ def decide(
         raise GamkitError(message, "target")
     if text:
         message = msg(
-            "The target '{target}' holds text ({values}). It must be numbers, or two values with the binomial family.",
+            "The target '{target}' holds text ({values}). "
+            "It must be numbers, or two values with the binomial family.",
             target=target,
             values=few(values),
         )

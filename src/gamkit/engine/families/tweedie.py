@@ -84,7 +84,7 @@ class Tweedie(Family):
 
 
 def _log_series(peaks: Floats, shape: float) -> float:
-    """Σ ln W, with W = exp(-peak (1 + α)) Σⱼ zʲ / (j! Γ(jα)) and z = peak^(1 + α) α^α (Dunn and Smyth 2005)."""
+    """Σ ln W, with W = exp(-peak (1 + α)) Σⱼ zʲ / (j! Γ(jα)) and z = peak^(1 + α) α^α."""
     if not len(peaks):
         return 0.0
     counts = np.arange(1, 2 * int(peaks.max()) + 60)
