@@ -140,6 +140,8 @@ def _verdict(finding: Finding, analysis: Analysis) -> Message:
     for turn in finding.turns:
         (at,) = places(analysis, finding.feature, [turn.at])
         parts.append(msg("peak near {at}", at=at) if turn.kind == "peak" else msg("trough near {at}", at=at))
-    if bool(finding.rises) != bool(finding.falls):
+    if bool(finding.rises) != bool(finding.falls) and finding.nonlinear:
         parts.append(msg("rising in part") if finding.rises else msg("falling in part"))
+    elif bool(finding.rises) != bool(finding.falls):
+        parts.append(msg("rising") if finding.rises else msg("falling"))
     return msg("{first}; {second}", first=parts, second=msg("share {share:.0%}", share=finding.share))

@@ -12,6 +12,10 @@ _LONGEST_STEP = 3.0
 _FLAT = 1e-6  # degrees of freedom; with fewer left, a penalty is as good as infinite
 _NEARLY_FLAT = 0.1
 _MOST_STEPS = 200
+_WIGGLY = 2.0  # degrees of freedom
+_WEAK = 8.0  # squared z per degree of freedom
+_STRAIGHTENING = 10.0
+_NEARLY_AS_GOOD, _CLEARLY_LOWER = 2.0, 0.2
 
 
 def newton_step(gradient: Floats, hessian: Floats) -> Floats:
@@ -56,6 +60,27 @@ def minimised(criterion: Criterion, start: Point, radius: float, tolerance: floa
                 return point, gain < 0.01
         point = trial
     return point, False
+
+
+def reconsidered(criterion: Criterion, point: Point, tolerance: float) -> Point:
+    """The minimum at `point`, or a clearly lower one in which a weakly supported curve is smoother.
+
+    Noise can pass for wiggles and make a second minimum. The search starts again from each such term's
+    straight line, if that is nearly as good.
+    """
+    penalties = criterion.problem.penalties
+    shares = np.exp(point.log_lam)[:, None] * penalties / (point.penalty + 1e-300)
+    variances = point.factor.inverse.diagonal()
+    freedom = shares @ (1 - variances * point.penalty)
+    evidence = shares @ (point.coefficients**2 / variances) / point.scale
+    for index in np.flatnonzero((freedom > _WIGGLY) & (evidence < _WEAK * freedom)):
+        log_lam = point.log_lam.copy()
+        log_lam[index] += _STRAIGHTENING
+        trial = criterion.at(log_lam)
+        if trial.value < point.value + _NEARLY_AS_GOOD:
+            found = minimised(criterion, trial, 100.0, tolerance)[0]
+            point = found if found.value < point.value - _CLEARLY_LOWER else point
+    return point
 
 
 def _stretched(step: Floats, gradient: Floats, freedom: Floats) -> tuple[list[float], bool]:

@@ -8,7 +8,7 @@ import numpy as np
 from gamkit.arrays import Floats
 from gamkit.engine.criterion import Criterion, Point
 from gamkit.engine.families import Family
-from gamkit.engine.newton import minimised, newton_step
+from gamkit.engine.newton import minimised, newton_step, reconsidered
 
 _LARGEST_RADIUS = 25.0
 _SHAPE_RADIUS = 1.5
@@ -59,7 +59,7 @@ class Search:
 
     def __init__(self, select: bool, tolerance: float, n_rows: int) -> None:
         self._select, self._tolerance = select, tolerance
-        self._careful = False
+        self._careful, self._may_reconsider = False, select
         # With more rows the local criterion holds further.
         self._radius = min(max(n_rows / 150, 6), _LARGEST_RADIUS)
         self._best: _Checked | None = None
@@ -93,7 +93,13 @@ class Search:
             self._radius = length / 3  # it is swinging to and fro
         self._last_step = step
         settled = staleness is not None and staleness < 0.1 and (movement < 1e-3 or distance < 3e-3)
-        return move, settled and unhindered and gain < self._tolerance
+        done = settled and unhindered and gain < self._tolerance
+        if done and self._may_reconsider:
+            self._may_reconsider = False
+            other = reconsidered(criterion, move.goal, 1e-3)
+            if other is not move.goal:
+                return Move(criterion, other, criterion.family), False
+        return move, done
 
     def _better(self, new: _Checked) -> _Checked:
         best, rounding = self._best, 1e-11 * (abs(new.point.value) + new.criterion.problem.n_rows)

@@ -11,7 +11,7 @@ from gamkit.design.bordered import Bordered
 from gamkit.engine.criterion import Criterion, Point, Problem
 from gamkit.engine.factor import NotPositiveError
 from gamkit.engine.families import Family
-from gamkit.engine.newton import minimised
+from gamkit.engine.newton import minimised, reconsidered
 from gamkit.engine.search import Move, Search
 from gamkit.engine.stats import Stats
 
@@ -66,6 +66,7 @@ def solve_gaussian(
         point, converged = criterion.at(log_lam), True
         if select:
             point, converged = minimised(criterion, point, 100.0, 1e-5)
+            point = reconsidered(criterion, point, 1e-5)
         if point.deviance > 1e-6 * stats.deviance or iteration == 3:
             break
         coefficients, log_lam = point.coefficients, point.log_lam
