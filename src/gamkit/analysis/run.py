@@ -48,7 +48,7 @@ def analyze(data: Any, settings: Settings | None = None, /, **options: Any) -> A
         from gamkit.data.cluster import connect
 
         connect(settings.scheduler)
-    with single_threaded_blas():
+    with single_threaded_blas:
         return _analysed(data, settings)
 
 

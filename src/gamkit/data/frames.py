@@ -79,7 +79,7 @@ def column_names(frame: Any) -> list[Any]:
             kind=type(frame).__name__,
         )
         raise GamkitError(message, "data")
-    return list(names)
+    return list(names.tolist() if hasattr(names, "tolist") else names)
 
 
 def read_frame(frame: Any, names: Sequence[str], first_row: int = 0) -> tuple[Chunk, dict[str, Kind]]:

@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -50,11 +49,33 @@ def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before the controller looks)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """BLAS threads spin after each call, taking cores from the passes, and change the rounding."""
-    with _blas().limit(limits=1):
-        yield
+class _BlasLimit:
+    """BLAS threads spin after each call, taking cores from the passes, and change the rounding.
+
+    The limit is the whole process's, so the first caller in sets it and the last one out lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+        self._before: list[int] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._callers += 1
+            if self._callers == 1:
+                self._before = [library.get_num_threads() for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                for library, threads in zip(_blas(), self._before, strict=True):
+                    library.set_num_threads(threads)
+
+
+single_threaded_blas = _BlasLimit()

@@ -13,6 +13,8 @@ from gamkit.progress import announce
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Kernels allocate nothing, and with reference counts on, their loops pay for atomic updates.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _lock = threading.Lock()
 INTEGER = numba.types.intp
 NUMBER = numba.types.float64
@@ -42,12 +44,17 @@ class Kernel(Generic[Arguments, Result]):
     def _compile(self) -> Callable[Arguments, Result]:
         with _lock, event.install_listener("numba:compile", _Announcer()):
             if self._compiled is None:
-                options = {"nogil": True, "error_model": "numpy"}
                 try:
-                    self._compiled = numba.njit(self._signature, cache=True, **options)(self._function)
+                    self._compiled = numba.njit(self._signature, cache=True, **_OPTIONS)(self._function)
                 except RuntimeError:  # neither the install nor the user's cache folder can be written
-                    self._compiled = numba.njit(self._signature, **options)(self._function)
+                    self._compiled = numba.njit(self._signature, **_OPTIONS)(self._function)
         return self._compiled
+
+
+def subroutine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A function that only kernels call."""
+    compiled: Callable[Arguments, Result] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return compiled
 
 
 def kernel(*signature: Any) -> Callable[[Callable[Arguments, Result]], Kernel[Arguments, Result]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gamkit.data.chunk import Chunk, Labels
 from gamkit.data.dataset import few, folded
-from gamkit.design.rows import Layout, Rows, aligned
+from gamkit.design.rows import Layout, Rows, aligned, reused
 from gamkit.design.splines import Basis
 from gamkit.design.terms import Cells, Encoding, Indicators, Linear, Product, Splines
 from gamkit.errors import GamkitError
@@ -83,10 +83,13 @@ class Encoder:
         ends = list(accumulate((len(encoding.reach()) for encoding, _ in self._placed[0]), initial=0))
         return [(*pair, slice(*ends[at : at + 2])) for at, pair in enumerate(self._placed[0])]
 
-    def encode(self, chunk: Chunk) -> Rows:
-        """The chunk holds the variables, with factors already `coded`."""
+    def encode(self, chunk: Chunk, briefly: bool = False) -> Rows:
+        """The chunk holds the variables, with factors already `coded`.
+
+        Rows that are needed only `briefly` last until this thread asks for such rows again.
+        """
         shape = (len(self.layout.reach), len(chunk))
-        starts, values = np.empty(shape, np.int32), aligned(*shape, 4)
+        starts, values = np.empty(shape, np.int32), (reused if briefly else aligned)(*shape, 4)
         for encoding, first, strips in self._strips:
             encoding.encode(chunk, first, starts[strips], values[strips])
         return Rows(self.layout, starts, values)

@@ -5,7 +5,7 @@ four values; the others have one, and their remaining lanes are never read. Resu
 """
 
 from gamkit.arrays import Floats, Integers
-from gamkit.design.compiling import INTEGER, array, kernel
+from gamkit.design.compiling import INTEGER, array, kernel, subroutine
 from gamkit.design.simd import load, multiply, multiply_add, splat, store
 
 _ROWS = (array(2, "int32"), array(3), INTEGER)
@@ -80,6 +80,54 @@ def transpose_dot(
             out[column + lane] += lanes[column, lane]
 
 
+@subroutine
+def _add_blocks(
+    starts_a: Integers,
+    values_a: Floats,
+    starts_b: Integers,
+    values_b: Floats,
+    weights: Floats,
+    origin: int,
+    step_a: int,
+    table: Floats,
+) -> None:
+    """Most of a large fit's time.
+
+    Apart, it has the registers to itself; its loads all come before its stores.
+    """
+    for row in range(len(weights)):
+        at = origin + starts_a[row] * step_a + starts_b[row] * 16
+        right = multiply(splat(weights[row]), load(values_b, 4 * row))
+        first = multiply_add(splat(values_a[row, 0]), right, load(table, at))
+        second = multiply_add(splat(values_a[row, 1]), right, load(table, at + 4))
+        third = multiply_add(splat(values_a[row, 2]), right, load(table, at + 8))
+        fourth = multiply_add(splat(values_a[row, 3]), right, load(table, at + 12))
+        store(table, at, first)
+        store(table, at + 4, second)
+        store(table, at + 8, third)
+        store(table, at + 12, fourth)
+
+
+@subroutine
+def _add_strips(
+    starts_a: Integers,
+    values_a: Floats,
+    starts_b: Integers,
+    values_b: Floats,
+    weights: Floats,
+    origin: int,
+    step_a: int,
+    table: Floats,
+) -> None:
+    for row in range(len(weights)):
+        at = origin + starts_a[row] * step_a + starts_b[row] * 4
+        store(
+            table,
+            at,
+            multiply_add(splat(weights[row] * values_a[row, 0]), load(values_b, 4 * row), load(table, at)),
+        )
+
+
 @kernel(*_ROWS, INTEGER, array(2, "int64"), array(1), array(1, written=True), array(2, written=True))
 def half_gram(
     starts: Integers,
@@ -124,23 +172,9 @@ def half_gram(
             for cell in range(size):
                 table[cell] = 0.0
             if lanes == 1:
-                for row in range(n):
-                    at = origin + starts_a[row] * step_a + starts_b[row] * 4
-                    left = splat(weights[row] * values_a[row, 0])
-                    store(table, at, multiply_add(left, load(values_b, 4 * row), load(table, at)))
+                _add_strips(starts_a, values_a, starts_b, values_b, weights, origin, step_a, table)
             else:
-                # Most of a large fit's time is here. The loads come before any store that might alias them.
-                for row in range(n):
-                    at = origin + starts_a[row] * step_a + starts_b[row] * 16
-                    right = multiply(splat(weights[row]), load(values_b, 4 * row))
-                    first = multiply_add(splat(values_a[row, 0]), right, load(table, at))
-                    second = multiply_add(splat(values_a[row, 1]), right, load(table, at + 4))
-                    third = multiply_add(splat(values_a[row, 2]), right, load(table, at + 8))
-                    fourth = multiply_add(splat(values_a[row, 3]), right, load(table, at + 12))
-                    store(table, at, first)
-                    store(table, at + 4, second)
-                    store(table, at + 8, third)
-                    store(table, at + 12, fourth)
+                _add_blocks(starts_a, values_a, starts_b, values_b, weights, origin, step_a, table)
             for lane in range(lanes):
                 for j in range(reach[b, 1]):
                     for i in range(reach[a, 1]):

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from gamkit.design import kernels
 from gamkit.design.bordered import Bordered
 
 _TABLE_SIZE = 65_536
+_scratch = threading.local()
 _NO_TAIL = np.zeros(0)
 
 
@@ -93,6 +95,15 @@ def aligned(*shape: int) -> Floats:
     memory = np.empty(size + 8)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 8
     return memory[skip : skip + size].reshape(shape)
+
+
+def reused(*shape: int) -> Floats:
+    """This thread's own scratch array. Fresh megabytes for every chunk would be paged in every time."""
+    size = math.prod(shape)
+    if len(getattr(_scratch, "memory", ())) <= size:
+        _scratch.memory = aligned(size + 1)
+    memory: Floats = _scratch.memory
+    return memory[:size].reshape(shape)
 
 
 def _lanes(count: int) -> Floats:

@@ -13,6 +13,7 @@ from gamkit.engine.criterion import Criterion, Problem
 from gamkit.engine.factor import Factor
 from gamkit.engine.families import Family, Gaussian
 from gamkit.engine.passes import Passes, Request, null_deviance, reduced
+from gamkit.engine.search import Move, Tolerance
 from gamkit.engine.solver import Convergence, Estimate, solve, solve_gaussian, starting_log_lam
 from gamkit.engine.stats import Stats, Totals
 from gamkit.errors import GamkitError
@@ -72,26 +73,16 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
     total_squares = first.totals.squared_residual - first.totals.residual**2 / first.totals.weight
     if gaussian:
         point, criterion, convergence = solve_gaussian(problem, partial(passes, design), start, first, choose)
-        found, loss = (
-            Estimate(point.coefficients, point.log_lam, family),
-            max(point.deviance, problem.least_deviance),
-        )
-        totals, null = (
-            replace(first.totals, deviance=loss, pearson=loss, squared_residual=loss),
-            total_squares,
-        )
+        loss, null = max(point.deviance, problem.least_deviance), total_squares
+        totals = replace(first.totals, deviance=loss, pearson=loss, squared_residual=loss)
+        found = Move(criterion, point, family)
     else:
-        if sample:
-            start = _warm_start(problem, sample, design, start, choose)
-        # With more rows the iteration converges faster, so its last step may be longer.
-        tolerance = min(max(n_rows / 1000, 1), 1000) * 1e-5
+        start = _warm_start(problem, sample, design, start) if sample else start
         reusable = None if sample or family.shape else first
+        tolerance = _tolerance(problem, first.gram, choose)
         found, convergence = solve(problem, partial(passes, design), start, reusable, choose, tolerance)
-        last = passes(design, found.coefficients, found.family, expected=True, describe=True)
-        assert last.totals is not None
-        criterion = Criterion(problem, last, found.coefficients, found.family)
-        criterion.at(found.log_lam)
-        totals, loss, null = last.totals, last.deviance, first.deviance
+        criterion, totals, loss = _described(found, passes, design)
+        null = first.deviance
         if family.shape or first.score[0] ** 2 > 1e-12 * first.gram.columns[0, 0] * null:
             null = null_deviance(passes.source, found.family, passes.origin)
     fit = Fit(
@@ -110,6 +101,23 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
         convergence=convergence,
     )
     return replace(fit, separated=_separated(fit, first.gram)) if totals.certain else fit
+
+
+def _described(found: Move, passes: Passes, design: Design) -> tuple[Criterion, Totals, float]:
+    """The statistics at the solution, with expected weights, and the deviance that was minimised.
+
+    After a very short last step the previous pass serves: its standard errors are off by less than that
+    step, which is allowed to be longer, up to 0.002, only where a pass is costly.
+    """
+    last, goal = found.criterion, found.goal
+    short = last.distance(goal) < min(2e-9 * last.problem.n_rows, 2e-3)
+    if short and last.stats.totals and last.coefficients.any() and found.family.is_canonical:
+        return last, replace(last.stats.totals, deviance=goal.deviance), goal.deviance
+    stats = passes(design, found.coefficients, found.family, expected=True, describe=True)
+    assert stats.totals is not None
+    criterion = Criterion(last.problem, stats, found.coefficients, found.family)
+    criterion.at(found.log_lam)  # raises the floor, if it must be
+    return criterion, stats.totals, stats.deviance
 
 
 def _separated(fit: Fit, start: Bordered) -> tuple[int, ...]:
@@ -174,13 +182,23 @@ def _log_of(lam: Floats, count: int) -> Floats:
     return np.log(np.clip(np.resize(lam, count), 1e-200, 1e200))
 
 
-def _warm_start(problem: Problem, sample: Passes, design: Design, start: Estimate, choose: bool) -> Estimate:
-    rough = replace(
-        problem, prior=problem.prior * (_SAMPLE_PRIOR / PRIOR), n_rows=_sample_size(problem.n_rows)
-    )
-    found, _ = solve(rough, partial(sample, design), start, None, choose, 0.5)
-    # Not its smoothing parameters: a sample finds a faint curve straight, and a search would stay there.
-    return found._replace(log_lam=np.minimum(found.log_lam, start.log_lam))
+def _warm_start(problem: Problem, sample: Passes, design: Design, start: Estimate) -> Estimate:
+    """Not lam: a sample would find a faint curve straight, and the search would then stay there."""
+    prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
+    rough = replace(problem, prior=prior, n_rows=_sample_size(problem.n_rows))
+    found, _ = solve(rough, partial(sample, design), start, None, False, Tolerance(50, 0.1))
+    return Estimate(found.coefficients, start.log_lam, found.family)
+
+
+def _tolerance(problem: Problem, gram: Bordered, choose: bool) -> Tolerance:
+    """Each iteration shrinks the error by about p / n, so with more rows the last step may be longer.
+
+    Rows count for less when events are rare.
+    """
+    rows_each = min(problem.n_rows, 4 * gram.columns[0, 0]) / len(problem.prior)
+    if choose:
+        return Tolerance(min(max(1e-6 * rows_each**2, 1e-5), 0.03), 0.01)
+    return Tolerance(1e-6 * max(1, rows_each), 3e-4)
 
 
 def _sample_size(n_rows: int) -> int:

@@ -1,9 +1,10 @@
 """The inverse V of XᵀWX plus a diagonal, with a diagonal tail eliminated so that it costs little."""
 
+import math
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from gamkit.arrays import Floats, Integers
 from gamkit.design.bordered import Bordered
@@ -32,7 +33,7 @@ class Factor:
             self.log_determinant = float(np.log(self._tail).sum())
         self._root, failed = lapack.dpotrf(head.T, lower=True, overwrite_a=True)
         self.log_determinant += 0 if failed else 2 * float(np.log(self._root.diagonal()).sum())
-        if failed or not np.isfinite(self.log_determinant):
+        if failed or not math.isfinite(self.log_determinant):
             raise NotPositiveError
 
     def solve(self, right: Floats) -> Floats:
@@ -47,7 +48,7 @@ class Factor:
     def inverse(self) -> Bordered:
         """All of V that a row's quadratic form needs."""
         root = lapack.dtrtri(self._root, lower=True)[0]
-        head = np.asarray(blas.dgemm(1.0, root, root, trans_a=True).T if self._p < 100 else root.T @ root)
+        head = np.asarray(root.T @ root)
         if not self._has_tail:
             return Bordered(head, np.zeros(0))
         border = -self._coupling @ head

@@ -86,12 +86,12 @@ def reconsidered(criterion: Criterion, point: Point, tolerance: float) -> Point:
 def _stretched(step: Floats, gradient: Floats, freedom: Floats) -> tuple[list[float], bool]:
     """The step within its limit, and whether any term is creeping to or from a straight line.
 
-    Near one the criterion is exponential in log lam, so Newton's steps stay at ±1. Such a term goes
+    Near one the criterion is exponential in log lam, so Newton's steps stay near ±1. Such a term goes
     all the way up at once, or comes down in long steps.
     """
     steps, creeping = [], False
     for size, slope, left in zip(step.tolist(), gradient.tolist(), freedom.tolist(), strict=True):
-        if left < _NEARLY_FLAT and abs(size) > 0.9 and size * slope < 0:
+        if left < _NEARLY_FLAT and not -0.9 < size < 0.6 and size * slope < 0:
             steps.append(math.log(max(left, _FLAT) / _FLAT) + 1 if size > 0 else -_LONGEST_STEP)
             creeping = True
         else:

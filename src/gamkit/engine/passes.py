@@ -72,6 +72,8 @@ class Passes:
     ) -> Stats:
         """The same in the model's own coefficients."""
         raw_covariance = covariance and covariance.sandwiched(design.transform.T)
+        # A pass with a covariance may well be the last.
+        describe = describe or (covariance is not None and family.is_canonical)
         request = Request(family, design.raw(coefficients), raw_covariance, expected, describe)
         return reduced(design, self.raw(request))
 
@@ -97,7 +99,7 @@ def with_offset(eta: Floats, chunk: Chunk) -> Floats:
 def _encoded_statistics(
     request: Request, origin: float, level: float, encoder: Encoder, chunk: Chunk
 ) -> Stats:
-    return _statistics(request, origin, level, encoder.encode(chunk), chunk)
+    return _statistics(request, origin, level, encoder.encode(chunk, briefly=True), chunk)
 
 
 def _statistics(request: Request, origin: float, level: float, rows: Rows, chunk: Chunk) -> Stats:

@@ -16,6 +16,13 @@ _POOR_SHAPE = 0.01  # in log-likelihood per row
 _PATIENCE = 8  # careful steps
 
 
+class Tolerance(NamedTuple):
+    """A step this small is the last. It is still taken, so the error that is left is far smaller."""
+
+    gain: float  # in the criterion
+    distance: float  # in the linear predictor
+
+
 class Move(NamedTuple):
     """From a pass to where the next should be made."""
 
@@ -57,7 +64,7 @@ class Search:
     `staleness` is how far off the covariance was that a pass assumed, if it assumed one.
     """
 
-    def __init__(self, select: bool, tolerance: float, n_rows: int) -> None:
+    def __init__(self, select: bool, tolerance: Tolerance, n_rows: int) -> None:
         self._select, self._tolerance = select, tolerance
         self._careful, self._may_reconsider = False, select
         # With more rows the local criterion holds further.
@@ -92,8 +99,12 @@ class Search:
         if last is not None and not self._careful and step @ last < -0.5 * (last @ last) and length > 0.01:
             self._radius = length / 3  # it is swinging to and fro
         self._last_step = step
-        settled = staleness is not None and staleness < 0.1 and (movement < 1e-3 or distance < 3e-3)
-        done = settled and unhindered and gain < self._tolerance
+        settled = (
+            staleness is not None
+            and staleness < 0.6
+            and (movement < 1e-3 or distance < self._tolerance.distance)
+        )
+        done = settled and unhindered and gain < self._tolerance.gain
         if done and self._may_reconsider:
             self._may_reconsider = False
             other = reconsidered(criterion, move.goal, 1e-3)
@@ -127,8 +138,8 @@ class Search:
         """Where the local criterion is least, and by how much."""
         move, gain = self._reshaped(criterion, point)
         # Under a poor shape a real curve can look straight, and the search would then leave it so.
-        if self._select and gain < max(_POOR_SHAPE * criterion.problem.n_rows, 2 * self._tolerance):
-            goal = minimised(criterion, point, self._radius, max(self._tolerance, 1e-3))[0]
+        if self._select and gain < max(_POOR_SHAPE * criterion.problem.n_rows, 2 * self._tolerance.gain):
+            goal = minimised(criterion, point, self._radius, 1e-4)[0]
             move, gain = self._reshaped(criterion, goal)
         return move, gain + point.value - move.goal.value
 

@@ -12,14 +12,12 @@ from gamkit.engine.criterion import Criterion, Point, Problem
 from gamkit.engine.factor import NotPositiveError
 from gamkit.engine.families import Family
 from gamkit.engine.newton import minimised, reconsidered
-from gamkit.engine.search import Move, Search
+from gamkit.engine.search import Move, Search, Tolerance
 from gamkit.engine.stats import Stats
 
 _MOST_ITERATIONS = 600
 _BOLD_ITERATIONS = 30
 _NEAR = 0.3  # a step in the linear predictor, in root mean square, within which the quadratic model holds
-_OPENING_STEPS = 2
-_OPENING_RADIUS = 3.0
 
 
 class Evaluate(Protocol):
@@ -77,8 +75,13 @@ def solve_gaussian(
 
 
 def solve(
-    problem: Problem, evaluate: Evaluate, start: Estimate, stats: Stats | None, select: bool, tolerance: float
-) -> tuple[Estimate, Convergence]:
+    problem: Problem,
+    evaluate: Evaluate,
+    start: Estimate,
+    stats: Stats | None,
+    select: bool,
+    tolerance: Tolerance,
+) -> tuple[Move, Convergence]:
     """Each pass gives a local criterion, whose minimum is where the next pass is made.
 
     A step in the coefficients is halved until the penalised deviance falls. A step in the smoothing
@@ -96,23 +99,19 @@ def solve(
             point.factor.log_determinant - assumed.factor.log_determinant - len(coefficients) * rescaling
         )
         if search is None:
-            done = distance < 1e-4 and point.movement < 1e-6 * max(1, problem.n_rows / 1000)
+            done = distance < tolerance.distance and point.movement < tolerance.gain
         elif distance < _NEAR and search.is_ready(point, staleness):
             move, done = search.step(criterion, point, staleness)
-        elif select and iteration <= _OPENING_STEPS and not family.shape:
-            move = move._replace(goal=minimised(criterion, point, _OPENING_RADIUS, 0.1)[0])
         if done:
-            return Estimate(move.coefficients, move.log_lam, move.family), Convergence(
-                True, iteration, move.goal.value
-            )
+            return move, Convergence(True, iteration, move.goal.value)
         if search and iteration == _BOLD_ITERATIONS:
             search.turn_careful()
         assumed = move.goal if search and distance < _NEAR else None
         criterion, rescaling = _advanced(move, assumed, evaluate)
         log_lam = move.goal.log_lam + rescaling
-    return Estimate(criterion.coefficients, log_lam, criterion.family), Convergence(
-        False, _MOST_ITERATIONS, point.value
-    )
+    criterion, point = _factorised(criterion, log_lam, evaluate)
+    stay = Move(criterion, point._replace(coefficients=criterion.coefficients), criterion.family)
+    return stay, Convergence(False, _MOST_ITERATIONS, point.value)
 
 
 def _factorised(criterion: Criterion, log_lam: Floats, evaluate: Evaluate) -> tuple[Criterion, Point]:

@@ -31,15 +31,12 @@ class Tokens:
         self._field = field
         self._tokens = [_token(match) for match in _TOKEN.finditer(source)]
         self._tokens += [Token("end", "", len(source))] * 2
-        self._index = 0
-
-    @property
-    def current(self) -> Token:
-        return self._tokens[self._index]
+        self._index, self.current = 0, self._tokens[0]
 
     def advance(self) -> Token:
         token = self.current
         self._index += token.kind != "end"
+        self.current = self._tokens[self._index]
         return token
 
     def at(self, symbol: str, ahead: int = 0) -> bool:
@@ -50,9 +47,7 @@ class Tokens:
         return self.current.kind == "name" and self.current.text in names and self.at("(", ahead=1)
 
     def take(self, symbol: str) -> bool:
-        found = self.at(symbol)
-        self._index += found
-        return found
+        return self.at(symbol) and bool(self.advance())
 
     def expect(self, symbol: str) -> None:
         if not self.take(symbol):

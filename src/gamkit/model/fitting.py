@@ -29,6 +29,7 @@ from gamkit.settings import Settings
 
 _CROWDED = 0.8  # of a term's coefficients; a default k is doubled when its edf passes this
 _DOUBLINGS = 2
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _CHECKED_ROWS = 10_000
 
 
@@ -90,12 +91,12 @@ def observed(asked: Specification, data: Any) -> tuple[Observations, Library]:
     asked = asked.matched(dataset)
     if dataset.problems:
         dataset.refuse_problems(asked.numeric_columns)
-    with single_threaded_blas():
+    with single_threaded_blas:
         return observe(asked, dataset.open(asked.columns)), dataset.library
 
 
 def fit_observations(observations: Observations, library: Library = "polars") -> Model:
-    with single_threaded_blas():
+    with single_threaded_blas:
         return _fitted(observations, library)
 
 
@@ -237,6 +238,7 @@ def _sample(source: Source) -> Chunk | None:
     if not isinstance(source, MemorySource):
         return None
     count = len(source.chunk)
-    # Steps of the golden ratio cover the rows evenly without falling in with any cycle in them.
-    spread = np.arange(_CHECKED_ROWS) * (math.sqrt(5) - 1) / 2 % 1 if count > _CHECKED_ROWS else None
-    return source.chunk[np.arange(count) if spread is None else np.unique((spread * count).astype(int))]
+    size = min(count, _CHECKED_ROWS)
+    # One from each stretch of rows, at places that fall in with no cycle.
+    places = np.arange(size) * (count / size) + np.arange(size) * _GOLDEN % 1 * (count / size - 1)
+    return source.chunk[places.astype(int)]

@@ -43,7 +43,7 @@ class Model(ModelCore):
     ) -> Any:
         """estimate, se, lower, upper: for each row's mean, or with `kind="observation"` for a new y."""
         dataset = open_dataset(new, wanted=list(self.features))
-        with single_threaded_blas():
+        with single_threaded_blas:
             intervals = prediction.Intervals.of(self, alpha, scale, kind)
             rows = prediction.over(prediction.new_rows(self, dataset, intervals.for_observation), intervals)
         result = table(dict(zip(("estimate", "se", "lower", "upper"), rows, strict=True)), dataset.library)
@@ -59,7 +59,7 @@ class Model(ModelCore):
 
     @cached_property
     def tests(self) -> dict[Block, TermTest]:
-        with single_threaded_blas():
+        with single_threaded_blas:
             return term_tests(self)
 
     def smooth_table(self) -> Any:

@@ -66,7 +66,7 @@ class Predictor:
 
     def __call__(self, chunk: Chunk) -> Floats:
         """The linear predictor and, in a second row if there is a covariance, its standard error."""
-        rows = self.encoder.encode(chunk)
+        rows = self.encoder.encode(chunk, briefly=True)
         eta = with_offset(rows.dot(self.coefficients) + self.origin, chunk)
         if self.covariance is None:
             return eta[None]
@@ -103,7 +103,7 @@ def _renamed(names: Mapping[str, str], chunk: Chunk) -> Chunk:
 
 def by_chunks(function: Callable[[Chunk], Floats], partition: Chunk) -> Floats:
     """A function of chunks that gives a row of numbers per quantity, over a whole partition."""
-    with single_threaded_blas():
+    with single_threaded_blas:
         return np.concatenate(list(ordered_map(function, list(partition.pieces()) or [partition])), axis=1)
 
 

@@ -45,6 +45,11 @@ class Family(ABC):
         return self.estimates_scale and not self.shape_bounds
 
     @property
+    def is_canonical(self) -> bool:
+        """Whether observed and expected weights are the same."""
+        return not self.shape_bounds and self.link.name == self.links[0]
+
+    @property
     def scale(self) -> float:
         return float(np.exp(self.shape[-1])) if self.estimates_scale and self.shape else 1.0
 
