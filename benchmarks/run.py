@@ -232,7 +232,7 @@ import sys, time, gamkit
 from fit_one import peak_megabytes
 import polars as pl
 pattern, formula, family, where = sys.argv[1:]
-data = pl.read_parquet(pattern, rechunk=True) if where == "memory" else pattern
+data = pl.read_parquet(pattern).rechunk() if where == "memory" else pattern
 gamkit.fit(formula, pl.read_parquet(pattern, n_rows=50_000), family)
 start = time.perf_counter()
 model = gamkit.fit(formula, data, family)

@@ -31,7 +31,7 @@ from gamkit.settings import Settings
 ResidualKind = Literal["response", "quantile", "deviance"]
 
 TEST_PART = 1
-_KEPT_ROWS = 500_000  # of streamed data, for ranks and charts
+_KEPT_ROWS = 300_000  # of streamed data, for ranks and charts
 # Added to the user's seed, so that residuals and folds are independent of the split.
 _RESIDUAL_SEED, _FOLD_SEED = 2**33, 2**34
 _COLUMNS = ("row", "test", "actual", "weight", "predicted", "lower", "upper", "checked", "extrapolated")

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from gamkit.data.source import Result, Source, Transform
 from gamkit.errors import GamkitError
 from gamkit.messages import msg
 
-_PARTITION_CELLS = 6_000_000
+_PARTITION_CELLS = 3_000_000
 
 
 def parquet_files(path: Path) -> list[Path]:
@@ -99,11 +100,20 @@ class ParquetSource(Source):
     transforms: tuple[Transform, ...] = ()
 
     def partitions(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
-        for part in self.parts:
-            chunk = read_slice(*part)
-            for transform in self.transforms:
-                chunk = transform(chunk)
-            yield function(chunk)
+        # The next partition is read while this one is worked on.
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self._read, 0)
+            for index in range(len(self.parts)):
+                chunk = coming.result()
+                if index + 1 < len(self.parts):
+                    coming = reader.submit(self._read, index + 1)
+                yield function(chunk)
+
+    def _read(self, index: int) -> Chunk:
+        chunk = read_slice(*self.parts[index])
+        for transform in self.transforms:
+            chunk = transform(chunk)
+        return chunk
 
     def transformed(self, transform: Transform) -> "ParquetSource":
         return replace(self, transforms=(*self.transforms, transform))

@@ -206,6 +206,8 @@ def _look_inside(
 def _bracket(digests: Sequence[_Digest], ranks: Integers) -> list[tuple[float, float]]:
     """The closest reported values known to lie at or below, and at or above, each rank (from 0)."""
     values = np.concatenate([digest.values for digest in digests])
+    if all(digest.stride == 1 for digest in digests):
+        return [(value, value) for value in np.sort(values)[ranks].tolist()]
     places = [np.minimum(np.arange(len(d.values)) * d.stride, d.count - 1) for d in digests]
     # Passing a reported value adds the values up to it for certain, and perhaps those before the next one.
     certain = np.concatenate([np.diff(place, prepend=-1) for place in places])

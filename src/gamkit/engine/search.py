@@ -13,6 +13,7 @@ from gamkit.engine.newton import minimised, newton_step, reconsidered
 _LARGEST_RADIUS = 25.0
 _SHAPE_RADIUS = 1.5
 _POOR_SHAPE = 0.01  # in log-likelihood per row
+_LEFT_TO_GAIN = 3e-5
 _PATIENCE = 8  # careful steps
 
 
@@ -71,6 +72,7 @@ class Search:
         self._radius = min(max(n_rows / 150, 6), _LARGEST_RADIUS)
         self._best: _Checked | None = None
         self._last_step: Floats | None = None
+        self._last_gain = math.inf
         self._careful_values: list[float] = []
 
     def turn_careful(self) -> None:
@@ -104,7 +106,9 @@ class Search:
             and staleness < 0.6
             and (movement < 1e-3 or distance < self._tolerance.distance)
         )
-        done = settled and unhindered and gain < self._tolerance.gain
+        # If the gains keep shrinking at this rate, the next is what the last step leaves.
+        left, self._last_gain = gain * min(1, gain / self._last_gain), max(gain, 1e-300)
+        done = settled and unhindered and gain < self._tolerance.gain and left < _LEFT_TO_GAIN
         if done and self._may_reconsider:
             self._may_reconsider = False
             other = reconsidered(criterion, move.goal, 1e-3)
