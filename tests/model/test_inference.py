@@ -268,3 +268,55 @@ def test_oversized_models_are_refused(terms, named):
     }
     with pytest.raises(GamkitError, match=named):
         gamkit.fit(f"y ~ {terms}", data)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new"),
+    [(["01", "02", "03"], [1, 3]), ([True, False, False], [1, 0]), (np.float32([0.1, 0.2, 0.3]), [0.1, 0.3])],
+)
+@pytest.mark.parametrize("term", ["factor(id)", 's(id, bs="re")'])
+def test_levels_are_known_however_the_new_data_type_them(fitted, new, term):
+    data = additive()
+    ids = np.array(fitted)[np.unique(data["g"], return_inverse=True)[1]]
+    model = gamkit.fit(f"y ~ {term}", data | {"id": ids, "y": data["y"] + 3 * (data["g"] == "a")})
+    np.testing.assert_array_equal(model.predict({"id": new}), model.predict({"id": np.array(fitted)[[0, 2]]}))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_long_identity_numbers_stay_distinct(make):
+    data = additive() | {"id": np.arange(400) % 3 + 110101199003070010}
+    assert len(gamkit.fit('y ~ s(id, bs="re")', make(data)).random_effects()) == 3
+
+
+def test_compare_tests_only_nested_models_of_equal_weights():
+    data = additive() | {"w": np.tile([1, 4], 200)}
+
+    def p_value(small, large):
+        return gamkit.compare(gamkit.fit(small, data), gamkit.fit(large, data))["p_value"].max()
+
+    assert p_value("y ~ s(x, k=20)", "y ~ s(x, k=10) + z") < 1e-10
+    assert p_value("y ~ z", "y ~ x + g") is None
+    assert p_value("y ~ z", "y ~ z + g + offset(x)") is None
+    with pytest.raises(GamkitError, match="weights"):
+        gamkit.compare(gamkit.fit("y ~ x", data, weights="w"), gamkit.fit("y ~ x + g", data))
+
+
+def test_what_would_be_silently_wrong_is_refused():
+    data = pd.DataFrame(additive()).assign(
+        w=1000.0, q=lambda d: d.z.round(2).astype(object).where(d.index != 5, "<0.01")
+    )
+    data["t"] = pd.Timestamp("2020-01-01", tz="Asia/Shanghai") + pd.to_timedelta(data.x, "D")
+    model = gamkit.fit('y ~ s(t) + s(g, bs="re")', data, weights="w")
+    for call, named in (
+        (lambda: model.predict(data.assign(t=data.t.dt.tz_convert("UTC"))), "Asia/Shanghai"),
+        (lambda: model.predict_interval(data.drop(columns="w"), kind="observation"), "no column 'w'"),
+        (lambda: model.effect("g"), "no curve"),
+        (lambda: gamkit.fit("y ~ q", data), "<0.01"),
+    ):
+        with pytest.raises(GamkitError, match=named):
+            call()
+
+
+def test_one_is_the_event_whatever_the_order_of_the_categories():
+    data = pd.DataFrame(additive("binomial"))
+    assert gamkit.fit("y ~ x", data.assign(y=pd.Categorical(data.y, [1, 0]))).event == "1"

@@ -55,3 +55,10 @@ def test_unsuitable_features_are_refused():
         gamkit.threshold("y ~ z", data.assign(x=data.x // 4), "x")
     with pytest.raises(GamkitError, match="interacts"):
         gamkit.threshold("y ~ te(x, z)", data, "x")
+    with pytest.raises(GamkitError, match="aliased"):
+        gamkit.threshold("y ~ copy", data.assign(copy=2 * data.x), "x")
+
+
+def test_an_exact_line_has_no_threshold():
+    data = bent("gaussian")
+    assert gamkit.threshold("y ~ 1", data.assign(y=2 * data.x + 1), "x").p_value == 1

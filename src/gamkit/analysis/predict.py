@@ -11,7 +11,9 @@ import polars as pl
 from gamkit.arrays import Floats
 from gamkit.data.chunk import Chunk
 from gamkit.data.dataset import open_dataset
-from gamkit.engine.passes import prior_weights
+from gamkit.data.source import Source
+from gamkit.engine.passes import prior_weights, with_offset
+from gamkit.formula.syntax import RandomEffect
 from gamkit.messages import Message, msg
 from gamkit.model.model import Model
 from gamkit.model.prediction import Intervals, by_chunks, extrapolated, new_rows, training_ranges
@@ -79,10 +81,26 @@ class Predictions:
             )
         if self._incomplete:
             yield msg("Rows left blank because a value is missing: {count:,}.", count=self._incomplete)
+        if unseen := _unseen_rows(self._model, self._source):
+            yield msg(
+                "Rows of a group that is new, predicted at the population mean: {count:,}.", count=unseen
+            )
         if self._outside:
             yield msg(
                 "Rows outside the training range, flagged as extrapolated: {count:,}.", count=self._outside
             )
+
+
+def _unseen_rows(model: Model, source: Source) -> int:
+    effects = (term for term in model.syntax.terms if isinstance(term, RandomEffect))
+    keys = [key for term in effects for key in model.design.encoder.cells(term).keys]
+    return sum(source.partitions(partial(_count_unseen, keys))) if keys else 0
+
+
+def _count_unseen(keys: list[str], chunk: Chunk) -> int:
+    """A missing level has no code either, but its row is blanked through the offset."""
+    complete = ~np.isnan(with_offset(np.zeros(len(chunk)), chunk))
+    return int(np.count_nonzero(complete & np.any([chunk.labels(key).codes < 0 for key in keys], axis=0)))
 
 
 def _beside(batch: pl.DataFrame, data: pl.DataFrame) -> pl.DataFrame:
@@ -92,5 +110,8 @@ def _beside(batch: pl.DataFrame, data: pl.DataFrame) -> pl.DataFrame:
         while column.name in batch.columns and name in taken:
             name += "_data"
         if not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration)):
-            columns.append(column.alias(name))
+            whole = (
+                column.dtype.is_float() and (column.round() == column).all() and (column.abs() < 2**53).all()
+            )
+            columns.append((column.cast(pl.Int64) if whole else column).alias(name))
     return batch.hstack(columns)

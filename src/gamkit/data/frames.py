@@ -106,6 +106,8 @@ def read_frame(frame: Any, names: Sequence[str], first_row: int = 0) -> tuple[Ch
 def column_values(column: Any) -> tuple[Values, Kind]:
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and not np.ma.isMaskedArray(column):
+        if dtype.kind != "f" and len(column) and _are_long_codes(np.asarray(column)):
+            return _from_polars(np.asarray(column).astype(str))
         return np.ascontiguousarray(getattr(column, "values", column), dtype=np.float64), "number"
     if isinstance(column, getattr(sys.modules.get("pandas"), "Series", ())):
         return _from_pandas(column)
@@ -121,7 +123,7 @@ def _from_pandas(column: Any) -> tuple[Values, Kind]:
     if holds in ("integer", "floating", "mixed-integer-float", "decimal"):
         return np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan)), "number"
     if holds in ("date", "datetime", "datetime64"):
-        moments = pandas.to_datetime(column).dt.tz_localize(None)
+        moments = pandas.to_datetime(column, utc=column.dtype == object).dt.tz_localize(None)
         return _dated((moments - pandas.Timestamp(0)).dt.total_seconds().to_numpy(np.float64) / 86_400)
     if holds in ("timedelta", "timedelta64"):
         return pandas.to_timedelta(column).dt.total_seconds().to_numpy(np.float64) / 86_400, "number"
@@ -140,6 +142,8 @@ def _from_polars(column: Any) -> tuple[Values, Kind]:
         column = [None if isinstance(value, float) and np.isnan(value) else value for value in column]
     values = column if isinstance(column, pl.Series) else pl.Series(column, strict=False)
     dtype = values.dtype
+    if dtype in (pl.Int64, pl.UInt64) and values.count() and _are_long_codes(values.drop_nulls().to_numpy()):
+        values, dtype = values.cast(pl.String), pl.String()
     if dtype.is_numeric() or dtype == pl.Null:
         return np.ascontiguousarray(values.cast(pl.Float64).to_numpy()), "number"
     if dtype in (pl.Date, pl.Datetime):
@@ -158,6 +162,20 @@ def _from_polars(column: Any) -> tuple[Values, Kind]:
     assert isinstance(values.dtype, pl.Enum)
     codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     return Labels(codes, tuple(values.dtype.categories), ordered), "labels"
+
+
+def _are_long_codes(integers: np.ndarray) -> bool:
+    """Whether some, such as 18-digit identity numbers, would merge as floats."""
+    return bool(integers.max() > 2**53) and len(np.unique(integers)) > len(np.unique(integers.astype(float)))
+
+
+def time_zones(frame: Any, names: Sequence[str]) -> dict[str, str]:
+    """Times are used as their clocks read, so they compare only within one zone."""
+    dtypes = {
+        name: getattr(c, "dtype", getattr(c, "type", None)) for name, c in columns_of(frame, names).items()
+    }
+    zones = {name: getattr(dtype, "tz", getattr(dtype, "time_zone", None)) for name, dtype in dtypes.items()}
+    return {name: str(zone) for name, zone in zones.items() if zone}
 
 
 def _dated(days: Floats) -> tuple[Values, Kind]:

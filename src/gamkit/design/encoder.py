@@ -12,6 +12,7 @@ from gamkit.data.dataset import few, folded
 from gamkit.design.rows import Layout, Rows, aligned, reused
 from gamkit.design.splines import Basis
 from gamkit.design.terms import Cells, Encoding, Indicators, Linear, Product, Splines
+from gamkit.design.variables import spelled_number
 from gamkit.errors import GamkitError
 from gamkit.formula.syntax import (
     Formula,
@@ -118,16 +119,22 @@ class Encoder:
 
     def _codes(self, key: str, names: tuple[str, ...]) -> np.ndarray:
         exact = {name: code for code, name in enumerate(self.levels[key])}
-        loose = (
-            {}
-            if all(name in exact for name in names)
-            else {folded(name): code for name, code in exact.items()}
-        )
-        return np.array(
-            [*(exact[n] if n in exact else loose.get(folded(n), -1) for n in names), -1], np.int32
-        )
+        loose: dict[str, int] = {}
+        if not all(name in exact for name in names):
+            for name, code in exact.items():
+                loose[_spelling(name)] = -1 if _spelling(name) in loose else code
+        codes = (exact[name] if name in exact else loose.get(_spelling(name), -1) for name in names)
+        return np.array([*codes, -1], np.int32)
 
     @cached_property
     def _fixed_factors(self) -> dict[str, Variable]:
         fixed = (term for term in self.formula.terms if not isinstance(term, RandomEffect))
         return {str(variable): variable for term in fixed for variable in variables_of(term)}
+
+
+def _spelling(level: str) -> str:
+    """What a level is however a file or a frame typed it: 01, 1.0 and True are all 1."""
+    number = spelled_number(level)
+    if not abs(number) < 2**53:
+        return folded(level)
+    return str(int(number)) if number.is_integer() else f"{number:.7g}"

@@ -48,7 +48,7 @@ def numbers(expression: Variable, chunk: Chunk) -> Floats:
     values = evaluate(expression, chunk)
     if not isinstance(values, Labels):
         return values
-    spelled = np.array([*map(_spelled_number, values.names), np.nan])[values.codes]
+    spelled = np.array([*map(spelled_number, values.names), np.nan])[values.codes]
     if (words := np.isnan(spelled) & (values.codes >= 0)).any():
         row = int(words.argmax())
         message = msg(
@@ -61,7 +61,7 @@ def numbers(expression: Variable, chunk: Chunk) -> Floats:
     return spelled
 
 
-def _spelled_number(text: str) -> float:
+def spelled_number(text: str) -> float:
     try:
         return float({"True": "1", "False": "0"}.get(text, text))
     except ValueError:

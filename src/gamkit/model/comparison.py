@@ -23,7 +23,7 @@ def compare(*models: Model | Sequence[Model] | Mapping[str, Model], data: Any = 
     """model, formula, family, n, edf, deviance, deviance_explained, aic, delta_aic, bic, p_value.
 
     With `data`, the first model's straight-line GLM is fitted and joins the table. `p_value` is an
-    approximate test against the simplest model, where that has the same family and no other features.
+    approximate test against the simplest model, where that is nested in the other.
     """
     found: dict[str, Any] = {}
     for item in (*models, named):
@@ -61,13 +61,13 @@ def straightened(formula: Formula) -> Formula:
 
 
 def comparison_columns(models: Mapping[str, Model]) -> dict[str, Any]:
-    simplest = min(models.values(), key=lambda model: (model.design.size, model.edf))
+    simplest = min(models.values(), key=lambda model: (len(_contents(model)), model.edf))
     for name, model in models.items():
-        if model.n != simplest.n or not math.isclose(model.target_mean, simplest.target_mean, abs_tol=1e-12):
+        own, other = ([each.n, each.target_mean, each.fit.totals.weight] for each in (model, simplest))
+        if not np.allclose(own, other, rtol=1e-9, atol=1e-12):
             message = msg(
-                "Models can be compared only on the same rows and target, but '{name}' differs from "
-                "the others. "
-                "Drop incomplete rows before fitting.",
+                "Models can be compared only on the same rows, target and weights, "
+                "but '{name}' differs from the others. Drop incomplete rows before fitting.",
                 name=name,
             )
             raise GamkitError(message)
@@ -86,11 +86,19 @@ def comparison_columns(models: Mapping[str, Model]) -> dict[str, Any]:
     }
 
 
+def _contents(model: Model) -> set[object]:
+    """Its terms whatever their k, and the straight lines within them."""
+    terms = (*model.syntax.terms, *straightened(model.syntax).terms)
+    return {
+        frozenset(term.variables) if isinstance(term, Parametric) else (term.label, getattr(term, "by", None))
+        for term in terms
+    }
+
+
 def _improvement(model: Model, simplest: Model) -> float:
     """Deviances at different estimates of a shape parameter do not compare, so those use the likelihood."""
-    nested = (model.family, model.link) == (simplest.family, simplest.link) and set(simplest.features) <= set(
-        model.features
-    )
+    alike = [(each.family, each.link, set(each.syntax.offsets)) for each in (model, simplest)]
+    nested = alike[0] == alike[1] and _contents(simplest) <= _contents(model)
     extra = model.reference_freedom.sum() - simplest.reference_freedom.sum()
     sound = all(
         each.converged and not each.fit.separated and not each.too_few_events for each in (model, simplest)

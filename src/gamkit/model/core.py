@@ -52,6 +52,7 @@ class ModelCore:
     n_dropped: int
     asked_sizes: Mapping[str, tuple[int, ...]]  # by term label, where k was lowered or raised
     library: Library = "polars"
+    zones: Mapping[str, str] = field(default_factory=dict)  # of the columns that had a time zone
     # A few prepared rows for the basis-size check, or that check's results once saved. Rows are never saved.
     sample: Chunk | Mapping[str, tuple[float, float]] | None = None
 
@@ -195,7 +196,15 @@ class ModelCore:
         fixed = columns_in(*(variable for term in terms for variable in variables_of(term)))
         return [name for name in self.features if name in fixed]
 
+    def curve_named(self, name: str) -> str:
+        found = self.feature_named(name)
+        if found not in self.curve_features:
+            message = msg("'{name}' has no curve: it is aliased, or is only in a random effect.", name=found)
+            raise GamkitError(message, "feature")
+        return found
+
     def feature_named(self, name: str, setting: str = "feature") -> str:
+        name = str(name)
         found = (
             [name] if name in self.features else [own for own in self.features if folded(own) == folded(name)]
         )

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from gamkit.data.chunk import Chunk, Kind
-from gamkit.data.dataset import open_dataset
-from gamkit.data.frames import Library
+from gamkit.data.dataset import few, open_dataset
+from gamkit.data.frames import Library, time_zones
 from gamkit.data.profile import Profile
 from gamkit.data.source import MemorySource, Source
 from gamkit.data.threads import single_threaded_blas
 from gamkit.design.binding import bind, default_sizes
-from gamkit.design.variables import OFFSET, RESPONSE
+from gamkit.design.variables import OFFSET, RESPONSE, spelled_number
 from gamkit.engine.estimation import Fit, estimate, too_few_rows
 from gamkit.engine.passes import Passes
 from gamkit.errors import GamkitError
 from gamkit.formula.parser import parse
-from gamkit.formula.syntax import Formula, Smooth, Term
+from gamkit.formula.syntax import Column, Formula, Smooth, Term
 from gamkit.messages import msg
 from gamkit.model.core import QUANTILES, FeatureSummary
 from gamkit.model.model import Model
@@ -92,7 +92,35 @@ def observed(asked: Specification, data: Any) -> tuple[Observations, Library]:
     if dataset.problems:
         dataset.refuse_problems(asked.numeric_columns)
     with single_threaded_blas:
-        return observe(asked, dataset.open(asked.columns)), dataset.library
+        observations = observe(asked, dataset.open(asked.columns))
+    if dataset.frame is not None and not dataset.files:
+        _refuse_stray_words(observations)
+        if dated := [name for name, kind in observations.kinds.items() if kind.startswith("date")]:
+            observations = replace(observations, zones=time_zones(dataset.frame, dated))
+    return observations, dataset.library
+
+
+def _refuse_stray_words(observations: Observations) -> None:
+    """A frame's types are trusted, except that numbers with a few words must not become a long factor."""
+    profile, texts = (
+        observations.profile,
+        [name for name, kind in observations.kinds.items() if kind == "labels"],
+    )
+    for name in texts:
+        if (
+            profile
+            and profile.is_labels(str(Column(name)))
+            and name in observations.specification.numeric_columns
+        ):
+            levels = profile.levels(str(Column(name)))
+            words = [level for level in levels if math.isnan(spelled_number(level))]
+            if 0 < len(words) <= len(levels) / 20:
+                message = msg(
+                    "'{column}' holds numbers, but also {words}. Correct those, or write factor() around it.",
+                    column=name,
+                    words=few(words),
+                )
+                raise GamkitError(message, "data")
 
 
 def fit_observations(observations: Observations, library: Library = "polars") -> Model:
@@ -155,6 +183,7 @@ def _fitted(observations: Observations, library: Library) -> Model:
             if isinstance(before, Smooth) and before.k and before != after
         },
         library=library,
+        zones=observations.zones,
         sample=_sample(source),
     )
 

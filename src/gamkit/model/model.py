@@ -91,7 +91,7 @@ class Model(ModelCore):
 
         Here and in the other curves, a `level` column tells apart the curves of a `by` factor.
         """
-        name = self.feature_named(feature)
+        name = self.curve_named(feature)
         columns = self._band_columns(name, curves.dependence(self, name, alpha, simultaneous), "predicted")
         return table({"feature": [name] * len(columns["value"])} | columns, self.library)
 
@@ -107,10 +107,13 @@ class Model(ModelCore):
 
         The reference is by default the median, or the first level. `values` replaces the grid.
         """
-        name = self.feature_named(feature)
+        name = self.curve_named(feature)
         points = curves.grid(self, name)
         if values is not None:
-            chosen = [curves.reference_value(self, name, value) for value in values]
+            chosen = [
+                curves.reference_value(self, name, value)
+                for value in ([values] if np.isscalar(values) else values)
+            ]
             points = np.array(chosen, float) if isinstance(points, np.ndarray) else list(map(str, chosen))
         bands = curves.effect(
             self, name, curves.reference_value(self, name, reference), points, alpha, simultaneous
@@ -119,7 +122,7 @@ class Model(ModelCore):
 
     def derivative(self, feature: str, alpha: float = 0.05, simultaneous: bool = False) -> Any:
         """value, estimate, lower, upper: the curve's slope on the link scale."""
-        name = self.feature_named(feature)
+        name = self.curve_named(feature)
         return table(
             self._band_columns(name, curves.derivative(self, name, alpha, simultaneous)), self.library
         )
@@ -132,7 +135,7 @@ class Model(ModelCore):
 
         It includes the levels' main effects, and is a ratio wherever `effect` is.
         """
-        name = self.feature_named(feature)
+        name = self.curve_named(feature)
         return table(
             self._band_columns(name, curves.difference(self, name, reference, alpha, simultaneous)),
             self.library,
@@ -185,7 +188,7 @@ class Model(ModelCore):
         names = (
             self.curve_features if features is None else [features] if isinstance(features, str) else features
         )
-        tables = [feature_tables(self, self.feature_named(name), alpha, False) for name in names]
+        tables = [feature_tables(self, self.curve_named(name), alpha, False) for name in names]
         return dependence_figure(tables, self.target, self.event, lang)
 
     def save(self, path: str | Path) -> None:

@@ -53,7 +53,7 @@ def _quantile(
     rows = known[high[known] > 0]
     while (rows := rows[(cdf(high[rows], rows) < level) & (high[rows] < min(ceiling, 1e100))]).size:
         low[rows], high[rows] = high[rows], np.minimum(2 * high[rows], ceiling)
-    whole = bool(unit.any())
+    whole = bool(unit[known].any())
     if whole:
         low, high = np.floor(low / unit + 1e-9) * unit, np.ceil(high / unit - 1e-9) * unit
     rows = known

@@ -68,7 +68,8 @@ def _aliasing(model: ModelCore) -> Iterator[Note]:
     for block in model.design.blocks[1:]:
         if not block.size:
             message = msg(
-                "{term} is aliased: it is constant, or repeats other terms. It was left out.",
+                "{term} is aliased: it is constant, or all but repeats other terms. It was left out. "
+                "(Centre a variable before taking its powers or products.)",
                 term=block.label,
             )
         elif block.aliased and isinstance(block.term, Parametric):

@@ -1,7 +1,7 @@
 """What is asked for, and the rows made ready for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from gamkit.data.chunk import Kind
@@ -18,6 +18,7 @@ from gamkit.formula.syntax import (
     Expression,
     Factor,
     Formula,
+    RandomEffect,
     Variable,
     columns_in,
     plain_name,
@@ -55,6 +56,9 @@ class Specification:
     def numeric_columns(self) -> list[str]:
         """All but those that the formula itself declares to be categories."""
         factors = {name for name, key in feature_keys(self.formula).items() if key != str(Column(name))}
+        factors |= set(
+            columns_in(*(term.variables[0] for term in self.formula.terms if isinstance(term, RandomEffect)))
+        )
         return [name for name in self.columns if name not in factors]
 
 
@@ -99,6 +103,7 @@ class Observations:
     n_rows: int
     n_dropped: int
     profile: Profile | None  # of every variable, if that has been taken
+    zones: Mapping[str, str] = field(default_factory=dict)
 
     def with_formula(self, formula: Formula) -> "Observations":
         """For another model of the same variables, with its smoothness chosen afresh."""

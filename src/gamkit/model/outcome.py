@@ -7,9 +7,9 @@ import numpy as np
 
 from gamkit.data.chunk import Chunk, Labels
 from gamkit.data.dataset import few, folded
-from gamkit.data.profile import Profile
+from gamkit.data.profile import Profile, sorted_levels
 from gamkit.data.source import Source
-from gamkit.design.variables import RESPONSE
+from gamkit.design.variables import RESPONSE, spelled_number
 from gamkit.engine.families import Binomial, Family, family_named
 from gamkit.errors import GamkitError
 from gamkit.formula.syntax import number_text
@@ -108,6 +108,7 @@ def _within_unit(profile: Profile) -> bool:
 
 def _outcome(target: str, values: list[str], event: str | None) -> Outcome:
     if event is None:
+        values = sorted_levels(values) if np.isfinite([*map(spelled_number, values)]).all() else values
         other, chosen = sorted(values, key=lambda value: _affirms(value, values))
         return Outcome(other, chosen)
     matches = [value for value in values if value == event] or [v for v in values if _same_value(v, event)]

@@ -9,6 +9,7 @@ import numpy as np
 from gamkit.arrays import Floats, Mask
 from gamkit.data.chunk import Chunk, Labels, Values, missing
 from gamkit.data.dataset import Dataset
+from gamkit.data.frames import time_zones
 from gamkit.data.source import Source
 from gamkit.data.threads import ordered_map, single_threaded_blas
 from gamkit.design.bordered import Bordered
@@ -76,11 +77,23 @@ class Predictor:
 def new_rows(model: ModelCore, dataset: Dataset, with_weights: bool = False) -> Source:
     variables = predictors(model.syntax)
     weights = trials(model.syntax, model.weights)
-    if with_weights and weights and set(columns_in(weights)) <= set(dataset.names):
+    # A new observation's spread depends on its weight or its trials; a yes or no is one trial.
+    if with_weights and weights and not model.outcome:
         variables[WEIGHTS] = weights
     names = {name: dataset.find(name, "data") for name in columns_in(*variables.values())}
     dataset.refuse_problems(found for name, found in names.items() if not _is_categorical(model, name))
     source, kinds, _ = dataset.open(list(names.values()))
+    if model.zones and dataset.frame is not None:
+        for name, zone in time_zones(
+            dataset.frame, [name for name in model.zones if name in dataset.names]
+        ).items():
+            if zone != model.zones[name]:
+                message = msg(
+                    "'{column}' was fitted in the time zone {zone}. Convert it to that.",
+                    column=name,
+                    zone=model.zones[name],
+                )
+                raise GamkitError(message, "data")
     for name, summary in model.features.items():
         if {summary.kind, kinds[names[name]]} in ({"date", "number"}, {"datetime", "number"}):
             message = msg(
@@ -146,6 +159,7 @@ class Intervals:
         mean, mean_se = link.inverse(eta), link.slope(eta) * se
         if not self.for_observation:
             return np.array([mean, mean_se, link.inverse(eta - margin), link.inverse(eta + margin)])
+        weights = np.where(weights > 0, weights, np.nan)
         spread = np.sqrt(mean_se**2 + self.scale * self.family.variance(mean) / weights)
         limits = observation_interval(
             self.family, eta, se, spread, weights, self.scale, self.test_df, self.alpha

@@ -37,6 +37,7 @@ _MODEL_FIELDS = (
     "typical_offset",
     "target_mean",
     "n_dropped",
+    "zones",
 )
 _FIT_NUMBERS = ("n_rows", "origin", "loss", "null_deviance", "total_squares")
 _FIT_VECTORS = ("coefficients", "lam", "floor")

@@ -67,6 +67,7 @@ def threshold(
 ) -> Threshold:
     """Fit two straight lines in `feature` that meet at a breakpoint, adjusted for the rest of the formula."""
     normal_quantile(alpha)
+    feature = str(feature)
     asked = specify(formula, family, weights, link=link, event=event)
     terms = (*asked.formula.terms, Parametric((Column(feature),)))
     observations, library = observed(replace(asked, formula=replace(asked.formula, terms=terms)), data)
@@ -83,6 +84,7 @@ def find_threshold(
 ) -> Threshold:
     column = Column(feature)
     straight = fit_observations(_with_line(observations, feature), library)
+    _require_estimated(straight, column, feature)
     observations = observations.with_formula(straight.syntax)
     coarse = _candidates(observations, feature)
     gains, covariance = _scan(straight, observations, column, coarse, None)
@@ -92,6 +94,7 @@ def find_threshold(
         chosen, hinge = best, Call("pmax", (Call("-", (column, Number(best))), Number(0)))
         bent = _with_term(observations, hinge)
         model = fit_observations(bent, library)
+        _require_estimated(model, hinge, feature)
         cut = model.scale * t_quantile(alpha, model.test_df) ** 2
         # Look more finely where the profile is still plausible.
         low, high = _plausible(candidates, gains, 1.5 * cut)
@@ -130,6 +133,17 @@ def find_threshold(
         model,
         band_frame(model, feature, curves.effect(model, feature, chosen, values, alpha, False)),
     )
+
+
+def _require_estimated(model: Model, variable: Column | Call, feature: str) -> None:
+    at = _columns(model, variable)
+    smooths = (block for block in model.design.blocks if isinstance(block.term, Smooth))
+    if at.start == at.stop or any(block.aliased for block in smooths):
+        message = msg(
+            "'{feature}' or another term is aliased, so no slope can be told apart. Leave out the copy.",
+            feature=feature,
+        )
+        raise GamkitError(message, "threshold")
 
 
 def _with_line(observations: Observations, feature: str) -> Observations:
@@ -235,6 +249,8 @@ def _scan(
 
 def _p_value(straight: Model, gain: float, covariance: Floats) -> float:
     """Davies's bound for the largest score statistic, which allows for the search."""
+    if straight.deviance_explained > 1 - 1e-14:  # only rounding error is left to bend
+        return 1.0
     df, scale = straight.test_df - 1, straight.scale
     if straight.family == "gaussian":
         scale = max(straight.deviance - gain, 1e-12 * straight.deviance) / df
