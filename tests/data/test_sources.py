@@ -113,7 +113,8 @@ def test_a_part_that_differs_or_is_damaged_is_named(tmp_path):
 @pytest.mark.xdist_group("cluster")
 class TestCluster:
     @pytest.fixture(scope="class")
-    def client(self):
+    @classmethod
+    def client(cls):
         options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
             yield client
