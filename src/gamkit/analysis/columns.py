@@ -63,7 +63,11 @@ def wanted_columns(settings: Settings) -> list[str]:
 
 def suggestions(dataset: Dataset, names: list[str]) -> dict[str, Suggestion]:
     """Judged on all rows in memory, and on a random sample of streamed ones."""
-    source, kinds, n_rows = dataset.open(names)
+    return _surveyed(dataset.open(names), names)
+
+
+def _surveyed(opened: Opened, names: list[str]) -> dict[str, Suggestion]:
+    source, kinds, n_rows = opened
     chunk = source.collected(1.0 if isinstance(source, MemorySource) else _SURVEYED_ROWS / max(n_rows, 1))
     return {name: _suggestion(name, chunk.columns[name], kinds[name], chunk.rows, n_rows) for name in names}
 
@@ -171,8 +175,8 @@ def _roles(
         if named["features"]
         else [name for name in dataset.names if name not in taken or name in chosen]
     )
-    found = suggestions(dataset, candidates) if candidates else {}
-    kinds = dataset.open(candidates).kinds if candidates else {}
+    opened = dataset.open(candidates) if candidates else None
+    found, kinds = (_surveyed(opened, candidates), opened.kinds) if opened else ({}, {})
     if all(suggestion.left_out for suggestion in found.values()):
         # Beside nothing but the target, a column that counts the rows is its time axis.
         chosen += [

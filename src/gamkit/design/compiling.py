@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _lock = threading.Lock()
 INTEGER = numba.types.intp
-NUMBER = numba.types.float64
 
 
 def array(dimensions: int, dtype: str = "float64", written: bool = False) -> Any:

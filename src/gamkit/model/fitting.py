@@ -132,9 +132,9 @@ def _fitted(observations: Observations, library: Library) -> Model:
     asked = observations.specification
     profile = observations.profile or Profile(observations.source)
     keys = feature_keys(asked.formula)
-    numeric = [
-        key for key in (*keys.values(), *[OFFSET][: len(asked.formula.offsets)]) if not profile.is_labels(key)
-    ]
+    numeric = [key for key in keys.values() if not profile.is_labels(key)]
+    if asked.formula.offsets:
+        numeric.append(OFFSET)
     profile.prefetch(numeric, QUANTILES)
     mean, variance = _target_moments(observations, profile)
     family = observations.family.starting(mean, variance)

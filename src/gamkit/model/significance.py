@@ -107,7 +107,7 @@ def _random_effect_test(model: ModelCore, columns: Integers, fixed: Floats) -> t
     rows = fit.factor.solve(picks)
     covariance, others = rows[:, columns], fixed.copy()
     others[columns] = 0
-    information = _information(model, columns)
+    information = _information(model, columns, picks)
     spread = covariance @ information @ covariance - (rows * others) @ rows.T
     root = _root(information)
     statistic = float(np.sum((root @ fit.coefficients[columns]) ** 2)) / model.scale
@@ -115,14 +115,13 @@ def _random_effect_test(model: ModelCore, columns: Integers, fixed: Floats) -> t
     return statistic, chi_square_sum_tail(statistic, weights, model.test_df) if weights[-1] > 0 else math.nan
 
 
-def _information(model: ModelCore, columns: Integers) -> Floats:
+def _information(model: ModelCore, columns: Integers, picks: Floats) -> Floats:
     """What XᵀWX says of these coefficients once the others, with their penalties, are allowed for.
 
     It is V⁻¹ - S on the block, but under a large penalty that difference is all rounding; (VXᵀWX) is not.
+    `picks` are the identity's rows at `columns`.
     """
     fit = model.fit
-    picks = np.zeros((len(columns), model.design.size))
-    picks[np.arange(len(columns)), columns] = 1
     shrinkage = fit.factor.solve(np.array([fit.gram @ pick for pick in picks]))[:, columns].T
     information = _inverted(fit.factor.block(columns)) @ shrinkage
     return (information + information.T) / 2
