@@ -90,7 +90,8 @@ class Encoder:
         Rows that are needed only `briefly` last until this thread asks for such rows again.
         """
         shape = (len(self.layout.reach), len(chunk))
-        starts, values = np.empty(shape, np.int32), (reused if briefly else aligned)(*shape, 4)
+        starts = np.empty(shape, np.int32)
+        values = reused("rows", *shape, 4) if briefly else aligned(*shape, 4)
         for encoding, first, strips in self._strips:
             encoding.encode(chunk, first, starts[strips], values[strips])
         return Rows(self.layout, starts, values)

@@ -1,46 +1,23 @@
 """The products that a fit needs, on rows stored as strips.
 
 Strip s of row r is `values[s, r]`, lying at columns `starts[s, r]` onwards. The first `n_wide` strips have
-four values; the others have one, and their remaining lanes are never read. Results go into `out`.
+four values; the others have one, and their remaining lanes are never used. Results go into `out`.
+
+Matrices come flattened, with their `width`. `reach[s]` is a strip's lowest start and its number of possible
+starts. A pair of strips works in a `table` with four aligned numbers for each start of one and each column
+of the other, which stays in the fastest cache; a pair with too many of those works in the matrix itself.
 """
 
 from gamkit.arrays import Floats, Integers
 from gamkit.design.compiling import INTEGER, array, kernel, subroutine
-from gamkit.design.simd import load, multiply, multiply_add, splat, store
+from gamkit.design.simd import Four, add, lanes_of, load, multiply, multiply_add, splat, store
 
 _ROWS = (array(2, "int32"), array(3), INTEGER)
+_PAIRS = (*_ROWS, INTEGER, array(2, "int64"), array(1, written=True), INTEGER)
+_FASTEST_CACHE = 3200  # doubles
 
-
-@kernel(
-    array(1), array(1), array(2), array(3), array(1, "int32"), array(1, "int32", True), array(2, written=True)
-)
-def evaluate_pieces(
-    x: Floats, edges: Floats, spans: Floats, pieces: Floats, first: Integers, starts: Integers, values: Floats
-) -> None:
-    """Four piecewise polynomials at each x. `edges` is padded with infinities to a power of two."""
-    n = len(x)
-    for row in range(n):
-        starts[row] = 0
-    # A binary search, a level at a time over all rows, so that it has no branches and no waiting.
-    step = len(edges) // 2
-    while step:
-        for row in range(n):
-            starts[row] += step * (x[row] >= edges[(starts[row] + step - 1) & 0x7FFFFFFF])
-        step //= 2
-    powers = pieces.shape[1]
-    for row in range(n):
-        piece = starts[row] & 0x7FFFFFFF
-        local = splat((x[row] - spans[piece, 0]) * spans[piece, 1])
-        at = 4 * powers * piece
-        if powers == 4:
-            total = multiply_add(load(pieces, at + 12), local, load(pieces, at + 8))
-            total = multiply_add(multiply_add(total, local, load(pieces, at + 4)), local, load(pieces, at))
-        else:
-            total = splat(0.0)
-            for power in range(powers - 1, -1, -1):
-                total = multiply_add(total, local, load(pieces, at + 4 * power))
-        store(values, 4 * row, total)
-        starts[row] = first[piece]
+_Sweep = tuple[int, int, int, bool]  # strip a, its number of values, strip b, and whether the next comes too
+_Places = tuple[int, int, int]  # where a block lies: an origin, and the steps for a's start and for b's
 
 
 @kernel(*_ROWS, array(1), array(2, written=True), array(1, written=True))
@@ -81,136 +58,152 @@ def transpose_dot(
 
 
 @subroutine
-def _add_blocks(
-    starts_a: Integers,
-    values_a: Floats,
-    starts_b: Integers,
-    values_b: Floats,
-    weights: Floats,
-    origin: int,
-    step_a: int,
-    table: Floats,
-) -> None:
-    """Most of a large fit's time.
+def _partners(reach: Integers, a: int, b: int, n_wide: int, step: int) -> tuple[bool, int, int]:
+    """Whether strip a meets both b and the next in one sweep, and the range of their starts.
 
-    Apart, it has the registers to itself; its loads all come before its stores.
+    Their table has `step` numbers for each start. A strip meets itself alone.
     """
-    for row in range(len(weights)):
-        at = origin + starts_a[row] * step_a + starts_b[row] * 16
-        right = multiply(splat(weights[row]), load(values_b, 4 * row))
-        first = multiply_add(splat(values_a[row, 0]), right, load(table, at))
-        second = multiply_add(splat(values_a[row, 1]), right, load(table, at + 4))
-        third = multiply_add(splat(values_a[row, 2]), right, load(table, at + 8))
-        fourth = multiply_add(splat(values_a[row, 3]), right, load(table, at + 12))
-        store(table, at, first)
-        store(table, at + 4, second)
-        store(table, at + 8, third)
-        store(table, at + 12, fourth)
+    low, high = reach[b, 0], reach[b, 0] + reach[b, 1]
+    if b + 1 < min(a, n_wide):
+        lower, higher = min(low, reach[b + 1, 0]), max(high, reach[b + 1, 0] + reach[b + 1, 1])
+        if (higher - lower) * step <= _FASTEST_CACHE:
+            return True, lower, higher
+    return False, low, high
 
 
 @subroutine
-def _add_strips(
-    starts_a: Integers,
-    values_a: Floats,
-    starts_b: Integers,
-    values_b: Floats,
-    weights: Floats,
-    origin: int,
-    step_a: int,
-    table: Floats,
+def _add_block(sums: Floats, at: int, step: int, lanes: int, left: Four, right: Four) -> None:
+    """An outer product. Its loads all come before its stores."""
+    each = lanes_of(left)
+    first = multiply_add(each[0], right, load(sums, at))
+    if lanes > 1:
+        second = multiply_add(each[1], right, load(sums, at + step))
+        third = multiply_add(each[2], right, load(sums, at + 2 * step))
+        fourth = multiply_add(each[3], right, load(sums, at + 3 * step))
+        store(sums, at + step, second)
+        store(sums, at + 2 * step, third)
+        store(sums, at + 3 * step, fourth)
+    store(sums, at, first)
+
+
+@subroutine
+def _times_block(matrix: Floats, at: int, step: int, lanes: int, left: Four) -> Four:
+    each = lanes_of(left)
+    total = multiply(each[0], load(matrix, at))
+    if lanes > 1:
+        total = multiply_add(each[1], load(matrix, at + step), total)
+        total = multiply_add(each[2], load(matrix, at + 2 * step), total)
+        total = multiply_add(each[3], load(matrix, at + 3 * step), total)
+    return total
+
+
+@subroutine
+def _add_products(
+    starts: Integers, values: Floats, sweep: _Sweep, places: _Places, weights: Floats, sums: Floats
 ) -> None:
-    for row in range(len(weights)):
-        at = origin + starts_a[row] * step_a + starts_b[row] * 4
-        store(
-            table,
-            at,
-            multiply_add(splat(weights[row] * values_a[row, 0]), load(values_b, 4 * row), load(table, at)),
-        )
+    """Most of a large fit's time."""
+    (a, lanes, b, both), (origin, step_a, step_b), n = sweep, places, len(weights)
+    starts_a, starts_b, starts_c, share = starts[a], starts[b], starts[b + both], 0.5 if a == b else 1.0
+    for row in range(n):
+        own = origin + starts_a[row] * step_a
+        left = multiply(splat(share * weights[row]), load(values, 4 * (a * n + row)))
+        _add_block(sums, own + starts_b[row] * step_b, step_a, lanes, left, load(values, 4 * (b * n + row)))
+        if both:
+            right = load(values, 4 * (b * n + n + row))
+            _add_block(sums, own + starts_c[row] * step_b, step_a, lanes, left, right)
 
 
-@kernel(*_ROWS, INTEGER, array(2, "int64"), array(1), array(1, written=True), array(2, written=True))
+@subroutine
+def _add_forms(
+    starts: Integers, values: Floats, sweep: _Sweep, places: _Places, matrix: Floats, sums: Floats
+) -> None:
+    (a, lanes, b, both), (origin, step_a, step_b), n = sweep, places, len(sums)
+    starts_a, starts_b, starts_c, count = starts[a], starts[b], starts[b + both], 1.0 if a == b else 2.0
+    for row in range(n):
+        own = origin + starts_a[row] * step_a
+        left = multiply(splat(count), load(values, 4 * (a * n + row)))
+        part = _times_block(matrix, own + starts_b[row] * step_b, step_a, lanes, left)
+        total = multiply_add(part, load(values, 4 * (b * n + row)), load(sums, 4 * row))
+        if both:
+            part = _times_block(matrix, own + starts_c[row] * step_b, step_a, lanes, left)
+            total = multiply_add(part, load(values, 4 * (b * n + n + row)), total)
+        store(sums, 4 * row, total)
+
+
+@kernel(*_PAIRS, array(1), array(1, written=True))
 def half_gram(
     starts: Integers,
     values: Floats,
     n_wide: int,
     n_dense: int,
     reach: Integers,
-    weights: Floats,
     table: Floats,
+    width: int,
+    weights: Floats,
     out: Floats,
 ) -> None:
-    """M such that M + Mᵀ is XᵀWX, less the products among the strips from `n_dense` on.
-
-    `reach[s]` is a strip's lowest start and its number of possible starts. A pair of strips is summed in
-    `table`, where a row's block is adjacent numbers, and then folded into `out`; a pair with too many
-    combinations of starts for that to pay goes straight into `out`.
-    """
+    """M such that M + Mᵀ is XᵀWX, less the products among the strips from `n_dense` on."""
     n_strips, n = starts.shape
-    width = out.shape[1]
-    flat = out.reshape(out.size)
     for a in range(n_strips):
-        lanes, starts_a, values_a = 4 if a < n_wide else 1, starts[a], values[a]
-        for b in range(min(a + 1, n_dense)):
-            share, starts_b, values_b = 0.5 if a == b else 1.0, starts[b], values[b]
-            if b >= n_wide:
-                for row in range(n):
-                    out[starts_a[row], starts_b[row]] += (
-                        share * weights[row] * values_a[row, 0] * values_b[row, 0]
-                    )
-                continue
-            step_b = 4 * lanes
-            step_a = step_b * reach[b, 1]
-            size, origin = step_a * reach[a, 1], -reach[a, 0] * step_a - reach[b, 0] * step_b
-            if size > min(len(table), step_b * n):
-                for row in range(n):
-                    at = starts_a[row] * width + starts_b[row]
-                    right = multiply(splat(share * weights[row]), load(values_b, 4 * row))
-                    for lane in range(lanes):
-                        store(flat, at, multiply_add(splat(values_a[row, lane]), right, load(flat, at)))
-                        at += width
-                continue
-            for cell in range(size):
-                table[cell] = 0.0
-            if lanes == 1:
-                _add_strips(starts_a, values_a, starts_b, values_b, weights, origin, step_a, table)
+        lanes, b = 4 if a < n_wide else 1, 0
+        step = 4 * (reach[a, 1] + lanes - 1)
+        while b < min(a + 1, n_wide):
+            both, low, high = _partners(reach, a, b, n_wide, step)
+            sweep, size = (a, lanes, b, both), (high - low) * step
+            if size > min(len(table), 4 * n):
+                _add_products(starts, values, sweep, (0, width, 1), weights, out)
             else:
-                _add_blocks(starts_a, values_a, starts_b, values_b, weights, origin, step_a, table)
-            for lane in range(lanes):
-                for j in range(reach[b, 1]):
-                    for i in range(reach[a, 1]):
-                        at = (reach[a, 0] + i + lane) * width + reach[b, 0] + j
-                        part = load(table, i * step_a + j * step_b + 4 * lane)
-                        store(flat, at, multiply_add(part, splat(share), load(flat, at)))
+                for cell in range(size):
+                    table[cell] = 0.0
+                _add_products(starts, values, sweep, (-4 * reach[a, 0] - step * low, 4, step), weights, table)
+                for j in range(high - low):
+                    for i in range(step // 4):
+                        at = (reach[a, 0] + i) * width + low + j
+                        store(out, at, add(load(table, j * step + 4 * i), load(out, at)))
+            b += 1 + both
+        for b in range(n_wide, min(a + 1, n_dense)):
+            share = 0.5 if a == b else 1.0
+            for row in range(n):
+                product = weights[row] * values[a, row, 0] * values[b, row, 0]
+                out[starts[a, row] * width + starts[b, row]] += share * product
 
 
-@kernel(*_ROWS, INTEGER, array(2), array(2, written=True), array(1, written=True))
+@kernel(*_PAIRS, array(1), array(2, written=True), array(1, written=True))
 def quadratic_forms(
-    starts: Integers, values: Floats, n_wide: int, n_dense: int, matrix: Floats, lanes: Floats, out: Floats
+    starts: Integers,
+    values: Floats,
+    n_wide: int,
+    n_dense: int,
+    reach: Integers,
+    table: Floats,
+    width: int,
+    matrix: Floats,
+    sums: Floats,
+    out: Floats,
 ) -> None:
     """Each row's xᵀVx, less the products among the strips from `n_dense` on.
 
-    `lanes` and `out` start at zero.
+    `sums` is zeroed scratch space, four to a row.
     """
     n_strips, n = starts.shape
-    width = matrix.shape[1]
     for a in range(n_strips):
-        starts_a, values_a = starts[a], values[a]
-        for b in range(min(a + 1, n_dense)):
-            count, starts_b, values_b = 1.0 if a == b else 2.0, starts[b], values[b]
-            if b >= n_wide:
-                for row in range(n):
-                    out[row] += (
-                        count * values_a[row, 0] * values_b[row, 0] * matrix[starts_a[row], starts_b[row]]
-                    )
-                continue
+        lanes, b = 4 if a < n_wide else 1, 0
+        step = 4 * (reach[a, 1] + lanes - 1)
+        while b < min(a + 1, n_wide):
+            both, low, high = _partners(reach, a, b, n_wide, step)
+            sweep = (a, lanes, b, both)
+            if (high - low) * step > min(len(table), 4 * n):
+                _add_forms(starts, values, sweep, (0, width, 1), matrix, sums)
+            else:
+                for j in range(high - low):
+                    for i in range(step // 4):
+                        store(table, j * step + 4 * i, load(matrix, (reach[a, 0] + i) * width + low + j))
+                _add_forms(starts, values, sweep, (-4 * reach[a, 0] - step * low, 4, step), table, sums)
+            b += 1 + both
+        for b in range(n_wide, min(a + 1, n_dense)):
+            count = 1.0 if a == b else 2.0
             for row in range(n):
-                at = starts_a[row] * width + starts_b[row]
-                total = multiply(splat(values_a[row, 0]), load(matrix, at))
-                if a < n_wide:
-                    total = multiply_add(splat(values_a[row, 1]), load(matrix, at + width), total)
-                    total = multiply_add(splat(values_a[row, 2]), load(matrix, at + 2 * width), total)
-                    total = multiply_add(splat(values_a[row, 3]), load(matrix, at + 3 * width), total)
-                right = multiply(splat(count), load(values_b, 4 * row))
-                store(lanes, 4 * row, multiply_add(total, right, load(lanes, 4 * row)))
+                entry = matrix[starts[a, row] * width + starts[b, row]]
+                sums[row, 0] += count * values[a, row, 0] * values[b, row, 0] * entry
     for row in range(n):
-        out[row] += (lanes[row, 0] + lanes[row, 1]) + (lanes[row, 2] + lanes[row, 3])
+        out[row] = (sums[row, 0] + sums[row, 1]) + (sums[row, 2] + sums[row, 3])

@@ -56,19 +56,16 @@ class Rows:
         """Additive over chunks; `whole_gram` turns the sum into XᵀWX."""
         layout = self.layout
         out = np.zeros((layout.n_columns, layout.n_head))
-        strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
-        kernels.half_gram(*strips, layout.reach, weights, aligned(min(_TABLE_SIZE, 16 * len(self))), out)
+        kernels.half_gram(*self._pairs(), weights, out.ravel())
         if not layout.n_tail:
             return Bordered(out, _NO_TAIL)
         levels, squares = self._tail()
         return Bordered(out, np.bincount(levels, weights * squares, layout.n_tail).astype(float))
 
     def quadratic_forms(self, matrix: Bordered) -> Floats:
-        layout = self.layout
-        out = np.zeros(len(self))
-        strips = (self.starts, self.values, layout.n_wide, layout.n_head_strips)
-        kernels.quadratic_forms(*strips, matrix.columns, _lanes(len(out)), out)
-        if layout.n_tail:
+        out = np.empty(len(self))
+        kernels.quadratic_forms(*self._pairs(), matrix.columns.ravel(), _lanes(len(out)), out)
+        if self.layout.n_tail:
             levels, squares = self._tail()
             out += matrix.tail[levels] * squares
         return out
@@ -81,6 +78,10 @@ class Rows:
             for lane in range(4 if strip < self.layout.n_wide else 1):
                 out[rows, self.starts[strip] + lane] += self.values[strip, :, lane]
         return out
+
+    def _pairs(self) -> tuple[Integers, Floats, int, int, Integers, Floats, int]:
+        layout, table = self.layout, reused("table", _TABLE_SIZE)
+        return self.starts, self.values, layout.n_wide, layout.n_head_strips, layout.reach, table, layout.n_head
 
     def _tail(self) -> tuple[Integers, Floats]:
         return self.starts[-1] - self.layout.n_head, self.values[-1, :, 0] ** 2
@@ -97,17 +98,17 @@ def aligned(*shape: int) -> Floats:
     return memory[skip : skip + size].reshape(shape)
 
 
-def reused(*shape: int) -> Floats:
+def reused(purpose: str, *shape: int) -> Floats:
     """This thread's own scratch array. Fresh megabytes for every chunk would be paged in every time."""
-    size = math.prod(shape)
-    if len(getattr(_scratch, "memory", ())) <= size:
-        _scratch.memory = aligned(size + 1)
-    memory: Floats = _scratch.memory
+    size, kept = math.prod(shape), vars(_scratch)
+    if len(kept.get(purpose, ())) <= size:
+        kept[purpose] = aligned(size + 1)
+    memory: Floats = kept[purpose]
     return memory[:size].reshape(shape)
 
 
 def _lanes(count: int) -> Floats:
-    lanes = aligned(count, 4)
+    lanes = reused("lanes", count, 4)
     lanes.fill(0)
     return lanes
 

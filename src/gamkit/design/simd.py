@@ -13,18 +13,18 @@ from numba.extending import intrinsic, models, register_model
 _DOUBLES = ir.VectorType(ir.DoubleType(), 4)
 
 
-class _Four(types.Type):
+class Four(types.Type):
     def __init__(self) -> None:
         super().__init__(name="four_doubles")
 
 
-@register_model(_Four)
+@register_model(Four)
 class _FourModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _DOUBLES)
 
 
-_four = _Four()
+_four = Four()
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -58,6 +58,23 @@ def splat(_: Any, value: Any) -> Any:
         return vector
 
     return _four(types.float64), generate
+
+
+@intrinsic
+def lanes_of(_: Any, vector: Any) -> Any:
+    """Each of the four values, four times over."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        masks = (ir.Constant(ir.VectorType(ir.IntType(32), 4), [lane] * 4) for lane in range(4))
+        spread = [builder.shuffle_vector(arguments[0], arguments[0], mask) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, spread)
+
+    return types.UniTuple(_four, 4)(_four), generate
+
+
+@intrinsic
+def add(_: Any, left: Any, right: Any) -> Any:
+    return _four(_four, _four), lambda context, builder, signature, arguments: builder.fadd(*arguments)
 
 
 @intrinsic

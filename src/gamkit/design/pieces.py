@@ -1,0 +1,166 @@
+"""B-splines as a polynomial on each interval, in that interval's own coordinate from 0 to 1.
+
+The first and the last piece are the tangents at the two ends.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from gamkit.arrays import Floats, Integers
+from gamkit.design.compiling import INTEGER, array, kernel, subroutine
+from gamkit.design.simd import load, multiply_add, splat, store
+
+_CELLS = 256  # of the even grid from which the search for a value's piece starts
+
+
+class Pieces:
+    def __init__(self, knots: Floats, degree: int) -> None:
+        self._degree, self._n_intervals = degree, len(knots) - 2 * degree - 1
+        n_pieces = self._n_intervals + 2
+        self._spans = np.empty((n_pieces, 2))  # where the coordinate is 0, and its slope
+        self._polynomials = np.zeros((degree // 4 + 1, n_pieces, degree + 1, 4))
+        _tabulate(knots, degree, np.empty((2, degree + 2, degree + 2)), self._spans, self._polynomials)
+        self._edges, self._grid = np.empty(3 * n_pieces), np.zeros(_CELLS + 1, np.int32)
+        self._first_step = _index(self._spans, self._edges, self._grid)
+
+    def evaluate(self, x: Floats, strip: int, first_column: int, starts: Integers, values: Floats) -> None:
+        search = self._edges, self._grid, self._first_step
+        _evaluate(x, *search, self._spans, self._polynomials[strip], first_column, starts, values)
+
+    def penalty_root(self) -> Floats:
+        """R with RᵀR = ∫B″B″ᵀ (first derivatives at degree 1)."""
+        order = min(2, self._degree)
+        monomials = _monomial_root(self._degree, order)
+        root = np.zeros((self._n_intervals * len(monomials), self._n_intervals + self._degree))
+        _fill_root(self._polynomials, self._spans, monomials, order, root)
+        return root
+
+
+@kernel(array(1), INTEGER, array(3, written=True), array(2, written=True), array(4, written=True))
+def _tabulate(knots: Floats, degree: int, work: Floats, spans: Floats, pieces: Floats) -> None:
+    """The Cox–de Boor recursion on polynomial coefficients."""
+    n_intervals = len(spans) - 2
+    for piece in range(n_intervals + 2):
+        at = min(max(piece - 1, 0), n_intervals - 1) + degree
+        left, width = knots[at], knots[at + 1] - knots[at]
+        for level in range(degree + 1):
+            now, before = level % 2, 1 - level % 2
+            for spline in range(degree + 2):
+                for power in range(degree + 2):
+                    work[now, spline, power] = 1.0 if level + spline + power == 0 else 0.0
+            for spline in range(level):
+                low, high = knots[at - level + 1 + spline], knots[at + 1 + spline]
+                for power in range(level):
+                    part = work[before, spline, power] / (high - low)
+                    work[now, spline, power] += part * (high - left)
+                    work[now, spline, power + 1] -= part * width
+                    work[now, spline + 1, power] += part * (left - low)
+                    work[now, spline + 1, power + 1] += part * width
+        spans[piece, 0], spans[piece, 1] = knots[at + (piece > n_intervals)], 1 / width
+        for spline in range(degree + 1):
+            for power in range(degree + 1):
+                coefficient = work[degree % 2, spline, power]
+                if piece > n_intervals:
+                    pieces[spline // 4, piece, 0, spline % 4] += coefficient
+                    pieces[spline // 4, piece, 1, spline % 4] += coefficient * power
+                elif piece > 0 or power < 2:
+                    pieces[spline // 4, piece, power, spline % 4] = coefficient
+
+
+@subroutine
+def _cell(x: float, low: float, high: float) -> int:
+    """It never falls as x rises, whatever the rounding, and a missing x is in the first."""
+    place = (x - low) * ((_CELLS - 1) / (high - low))
+    place = place if place > 0 else 0.0
+    return int(place if place < _CELLS - 1 else _CELLS - 1.0)
+
+
+@kernel(array(2), array(1, written=True), array(1, "int32", True))
+def _index(spans: Floats, edges: Floats, grid: Integers) -> int:
+    """Counts the edges before each cell, and gives the first step of a binary search in the fullest one."""
+    count = len(spans) - 1
+    for index in range(len(edges)):
+        edges[index] = spans[index + 1, 0] if index < count else np.nan  # which no x reaches
+    for index in range(count):
+        grid[_cell(edges[index], edges[0], edges[count - 1]) + 1] += 1
+    step = 1
+    for cell in range(_CELLS):
+        while 2 * step <= grid[cell + 1]:
+            step *= 2
+        grid[cell + 1] += grid[cell]
+    return step
+
+
+@kernel(
+    array(1),
+    array(1),
+    array(1, "int32"),
+    INTEGER,
+    array(2),
+    array(3),
+    INTEGER,
+    array(1, "int32", True),
+    array(2, written=True),
+)
+def _evaluate(
+    x: Floats,
+    edges: Floats,
+    grid: Integers,
+    step: int,
+    spans: Floats,
+    pieces: Floats,
+    first_column: int,
+    starts: Integers,
+    values: Floats,
+) -> None:
+    n, last, powers = len(x), len(spans) - 2, pieces.shape[1]
+    low, high = edges[0], edges[last]
+    # Each stage runs over all rows, so that it has no branches and no waiting.
+    for row in range(n):
+        starts[row] = _cell(x[row], low, high)
+    for row in range(n):
+        piece = np.uint32(grid[np.uint32(starts[row])])
+        starts[row] = piece + step * (x[row] >= edges[np.uint32(piece + step - 1)])
+    while step > 1:
+        step //= 2
+        for row in range(n):
+            starts[row] += step * (x[row] >= edges[np.uint32(starts[row] + step - 1)])
+    for row in range(n):
+        piece = np.uint32(starts[row])
+        local = splat((x[row] - spans[piece, 0]) * spans[piece, 1])
+        at = 4 * powers * piece
+        if powers == 4:
+            total = multiply_add(load(pieces, at + 12), local, load(pieces, at + 8))
+            total = multiply_add(multiply_add(total, local, load(pieces, at + 4)), local, load(pieces, at))
+        else:
+            total = splat(0.0)
+            for power in range(powers - 1, -1, -1):
+                total = multiply_add(total, local, load(pieces, at + 4 * power))
+        store(values, 4 * row, total)
+    for row in range(n):
+        starts[row] = first_column + min(max(starts[row], 1), last) - 1
+
+
+@cache
+def _monomial_root(degree: int, order: int) -> Floats:
+    """L such that |Lc|² is the integral over (0, 1) of the squared derivative of the polynomial c."""
+    nodes, weights = np.polynomial.legendre.leggauss(degree - order + 1)
+    powers = np.arange(degree + 1)
+    factors = np.array([math.perm(power, order) for power in powers])
+    return np.asarray(
+        np.sqrt(weights / 2)[:, None] * factors * ((nodes[:, None] + 1) / 2) ** (powers - order)
+    )
+
+
+@kernel(array(4), array(2), array(2), INTEGER, array(2, written=True))
+def _fill_root(pieces: Floats, spans: Floats, monomials: Floats, order: int, root: Floats) -> None:
+    n_nodes, n_powers = monomials.shape
+    for interval in range(len(spans) - 2):
+        units = spans[interval + 1, 1] ** (order - 0.5)
+        for node in range(n_nodes):
+            for spline in range(n_powers):
+                for power in range(n_powers):
+                    term = monomials[node, power] * pieces[spline // 4, interval + 1, power, spline % 4]
+                    root[interval * n_nodes + node, interval + spline] += units * term
