@@ -16,7 +16,7 @@ from gamkit.data.source import Result, Source, Transform
 from gamkit.errors import GamkitError
 from gamkit.messages import msg
 
-_PARTITION_CELLS = 3_000_000
+_PARTITION_CELLS = 12_000_000  # a part of a row group takes nearly as long to read as all of it
 
 
 def parquet_files(path: Path) -> list[Path]:

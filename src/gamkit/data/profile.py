@@ -14,33 +14,39 @@ import numpy as np
 from gamkit import limits
 from gamkit.arrays import Floats, Integers
 from gamkit.data.chunk import CHUNK_ROWS, Chunk, Labels, Values
+from gamkit.data.ranking import Tally, is_worth_tallying
 from gamkit.data.source import MemorySource, Source
 from gamkit.data.threads import ordered_map
 
 _DIGEST_SIZE = 2048
 _DISTINCT_KEPT = limits.BASIS_SIZE + 1
+_HEAD = 2 * _DISTINCT_KEPT  # where those are looked for first
 
 
 @dataclass(frozen=True)
 class _Digest:
-    """Of `count` sorted values: every `stride`-th one, and the last."""
+    """Some sorted values, the first and the last among them, and their ranks."""
 
     values: Floats
-    stride: int
-    count: int
+    ranks: Integers | None  # None if these are all the values
+
+    @property
+    def count(self) -> int:
+        return len(self.values) if self.ranks is None else int(self.ranks[-1]) + 1
 
     @classmethod
-    def of(cls, ordered: Floats, size: int | None) -> "_Digest":
-        if size is None:
-            return cls(ordered, 1, len(ordered))
-        stride = max(1, -(-len(ordered) // size))
-        return cls(np.append(ordered[:-1:stride], ordered[-1:]), stride, len(ordered))
+    def of(cls, ordered: Floats) -> "_Digest":
+        if len(ordered) <= _DIGEST_SIZE:
+            return cls(ordered.copy(), None)
+        ranks = (np.arange(_DIGEST_SIZE) * (len(ordered) - 1) // (_DIGEST_SIZE - 1)).astype(np.int32)
+        return cls(ordered[ranks], ranks)
 
 
 @dataclass(frozen=True)
 class _Numbers:
-    digest: _Digest
+    ranked: _Digest | Floats | Tally  # a digest, unless the rows are in memory
     smallest: Floats  # the first few distinct values
+    largest: float
     total: float
 
 
@@ -54,8 +60,9 @@ class Profile:
         self._pending: list[tuple[str, Integers]] = []
         self._brackets: dict[tuple[str, int], tuple[float, float]] = {}
         self.n_rows = 0
-        size = None if isinstance(source, MemorySource) else _DIGEST_SIZE
-        for count, summaries in source.partitions(partial(_summarise, keys, size)):
+        for count, summaries in source.partitions(
+            partial(_summarise, keys, isinstance(source, MemorySource))
+        ):
             self.n_rows += count
             for key, summary in summaries.items():
                 if isinstance(summary, _Numbers):
@@ -78,8 +85,7 @@ class Profile:
         return sum(part.total for part in self._numbers[key]) / self.n_rows
 
     def extremes(self, key: str) -> tuple[float, float]:
-        parts = [part.digest.values for part in self._numbers[key]]
-        return float(min(values[0] for values in parts)), float(max(values[-1] for values in parts))
+        return float(self.smallest(key)[0]), max(part.largest for part in self._numbers[key])
 
     def smallest(self, key: str) -> Floats:
         """All the distinct values, or the smallest few if there are more than any basis could use."""
@@ -112,13 +118,14 @@ class Profile:
     def order_statistics(self, wanted: Sequence[tuple[str, Integers]]) -> list[Floats]:
         """For each column and its ranks from 0, the values there."""
         if isinstance(self._source, MemorySource):
-            return [self._numbers[key][0].digest.values[ranks] for key, ranks in wanted]
+            mapper = ordered_map if self.n_rows > 10 * CHUNK_ROWS else map
+            return list(mapper(self._in_memory, wanted))
         brackets, sought = self._brackets, [*wanted, *self._pending]
         self._pending = []
         for key in dict(sought):
             ranks = np.unique(np.concatenate([ranks.ravel() for name, ranks in sought if name == key]))
             ranks = ranks[[(key, rank) not in brackets for rank in ranks.tolist()]]
-            found = _bracket([part.digest for part in self._numbers[key]], ranks)
+            found = _bracket([p.ranked for p in self._numbers[key] if isinstance(p.ranked, _Digest)], ranks)
             brackets |= {(key, rank): pair for rank, pair in zip(ranks.tolist(), found, strict=True)}
         while unsettled := {target: pair for target, pair in brackets.items() if pair[0] < pair[1]}:
             brackets |= self._narrowed(unsettled)
@@ -126,6 +133,11 @@ class Profile:
             np.array([brackets[key, rank][0] for rank in ranks.ravel().tolist()]).reshape(ranks.shape)
             for key, ranks in wanted
         ]
+
+    def _in_memory(self, wanted: tuple[str, Integers]) -> Floats:
+        ranked = self._numbers[wanted[0]][0].ranked
+        assert not isinstance(ranked, _Digest)
+        return ranked[wanted[1]]
 
     def _narrowed(
         self, brackets: Mapping[tuple[str, int], tuple[float, float]]
@@ -158,7 +170,7 @@ def sorted_levels(names: Sequence[str]) -> list[str]:
 
 
 def _summarise(
-    keys: Sequence[str] | None, size: int | None, chunk: Chunk
+    keys: Sequence[str] | None, in_memory: bool, chunk: Chunk
 ) -> tuple[int, dict[str, _Numbers | tuple[dict[str, int], bool]]]:
     def summary(values: Values) -> _Numbers | tuple[dict[str, int], bool]:
         if isinstance(values, Labels):
@@ -166,21 +178,31 @@ def _summarise(
             for name, count in zip(values.names, values.counts().tolist(), strict=True):
                 counts[name] += count
             return counts, values.ordered
-        ordered = np.sort(values)
-        return _Numbers(_Digest.of(ordered, size), _first_distinct(ordered), float(ordered.sum()))
+        return _numbers(values, in_memory)
 
     chosen = list(chunk.columns if keys is None else keys) if len(chunk) else []
     mapper = ordered_map if len(chunk) > CHUNK_ROWS else map
     return len(chunk), dict(zip(chosen, mapper(summary, [chunk.columns[key] for key in chosen]), strict=True))
 
 
+def _numbers(values: Floats, in_memory: bool) -> _Numbers:
+    total = float(values.sum())
+    if is_worth_tallying(values):
+        tally = Tally(values)
+        ends = tally[np.append(np.arange(_HEAD), len(values) - 1)]
+        if len(smallest := _first_distinct(ends[:-1])) == _DISTINCT_KEPT:
+            kept = tally if in_memory else _Digest(*tally.landmarks(_DIGEST_SIZE))
+            return _Numbers(kept, smallest, float(ends[-1]), total)
+    ordered = np.sort(values)
+    smallest = _first_distinct(ordered[:_HEAD])
+    if len(smallest) < _DISTINCT_KEPT and len(ordered) > _HEAD:
+        smallest = _first_distinct(ordered)
+    return _Numbers(ordered if in_memory else _Digest.of(ordered), smallest, float(ordered[-1]), total)
+
+
 def _first_distinct(ordered: Floats) -> Floats:
-    for head in (ordered[: 4 * _DISTINCT_KEPT], ordered):
-        later = head[1:]
-        found = np.concatenate((head[:1], later[later != head[:-1]][: _DISTINCT_KEPT - 1]))
-        if len(found) == _DISTINCT_KEPT or len(head) == len(ordered):
-            break
-    return found
+    later = ordered[1:]
+    return np.concatenate((ordered[:1], later[later != ordered[:-1]][: _DISTINCT_KEPT - 1]))
 
 
 def _distinct(key: str, chunk: Chunk) -> Floats:
@@ -193,12 +215,9 @@ def _look_inside(
     """For each span: how many values do not exceed its start, and a digest of those strictly inside."""
 
     def report(key: str) -> dict[tuple[float, float], tuple[int, _Digest]]:
-        ordered = np.sort(chunk.numbers(key))
-        found = {}
-        for low, high in spans[key]:
-            start, stop = int(ordered.searchsorted(low, "right")), int(ordered.searchsorted(high))
-            found[low, high] = start, _Digest.of(ordered[start:stop], _DIGEST_SIZE)
-        return found
+        own = list(spans[key])
+        found = Tally(chunk.numbers(key)).between(own)
+        return {span: (before, _Digest.of(inside)) for span, (before, inside) in zip(own, found, strict=True)}
 
     return dict(zip(spans, ordered_map(report, spans), strict=True))
 
@@ -206,9 +225,10 @@ def _look_inside(
 def _bracket(digests: Sequence[_Digest], ranks: Integers) -> list[tuple[float, float]]:
     """The closest reported values known to lie at or below, and at or above, each rank (from 0)."""
     values = np.concatenate([digest.values for digest in digests])
-    if all(digest.stride == 1 for digest in digests):
-        return [(value, value) for value in np.sort(values)[ranks].tolist()]
-    places = [np.minimum(np.arange(len(d.values)) * d.stride, d.count - 1) for d in digests]
+    if all(digest.ranks is None for digest in digests):
+        ordered = np.partition(values, ranks[0]) if len(ranks) == 1 else np.sort(values)
+        return [(value, value) for value in ordered[ranks].tolist()]
+    places = [np.arange(digest.count) if digest.ranks is None else digest.ranks for digest in digests]
     # Passing a reported value adds the values up to it for certain, and perhaps those before the next one.
     certain = np.concatenate([np.diff(place, prepend=-1) for place in places])
     possible = np.concatenate([np.diff(place, append=place[-1] + 1) for place in places])

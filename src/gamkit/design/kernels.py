@@ -9,7 +9,7 @@ of the other, which stays in the fastest cache; a pair with too many of those wo
 """
 
 from gamkit.arrays import Floats, Integers
-from gamkit.design.compiling import INTEGER, array, kernel, subroutine
+from gamkit.compiling import INTEGER, array, kernel, subroutine
 from gamkit.design.simd import Four, add, lanes_of, load, multiply, multiply_add, splat, store
 
 _ROWS = (array(2, "int32"), array(3), INTEGER)
@@ -89,7 +89,7 @@ def _add_block(sums: Floats, at: int, step: int, lanes: int, left: Four, right: 
 @subroutine
 def _times_block(matrix: Floats, at: int, step: int, lanes: int, left: Four) -> Four:
     each = lanes_of(left)
-    total = multiply(each[0], load(matrix, at))
+    total: Four = multiply(each[0], load(matrix, at))
     if lanes > 1:
         total = multiply_add(each[1], load(matrix, at + step), total)
         total = multiply_add(each[2], load(matrix, at + 2 * step), total)

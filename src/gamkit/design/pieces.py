@@ -9,7 +9,8 @@ from functools import cache
 import numpy as np
 
 from gamkit.arrays import Floats, Integers
-from gamkit.design.compiling import INTEGER, array, kernel, subroutine
+from gamkit.compiling import INTEGER, array, kernel
+from gamkit.data.ranking import cell_of
 from gamkit.design.simd import load, multiply_add, splat, store
 
 _CELLS = 256  # of the even grid from which the search for a value's piece starts
@@ -69,14 +70,6 @@ def _tabulate(knots: Floats, degree: int, work: Floats, spans: Floats, pieces: F
                     pieces[spline // 4, piece, power, spline % 4] = coefficient
 
 
-@subroutine
-def _cell(x: float, low: float, high: float) -> int:
-    """It never falls as x rises, whatever the rounding, and a missing x is in the first."""
-    place = (x - low) * ((_CELLS - 1) / (high - low))
-    place = place if place > 0 else 0.0
-    return int(place if place < _CELLS - 1 else _CELLS - 1.0)
-
-
 @kernel(array(2), array(1, written=True), array(1, "int32", True))
 def _index(spans: Floats, edges: Floats, grid: Integers) -> int:
     """Counts the edges before each cell, and gives the first step of a binary search in the fullest one."""
@@ -84,7 +77,7 @@ def _index(spans: Floats, edges: Floats, grid: Integers) -> int:
     for index in range(len(edges)):
         edges[index] = spans[index + 1, 0] if index < count else np.nan  # which no x reaches
     for index in range(count):
-        grid[_cell(edges[index], edges[0], edges[count - 1]) + 1] += 1
+        grid[cell_of(edges[index], edges[0], edges[count - 1], _CELLS) + 1] += 1
     step = 1
     for cell in range(_CELLS):
         while 2 * step <= grid[cell + 1]:
@@ -119,7 +112,7 @@ def _evaluate(
     low, high = edges[0], edges[last]
     # Each stage runs over all rows, so that it has no branches and no waiting.
     for row in range(n):
-        starts[row] = _cell(x[row], low, high)
+        starts[row] = cell_of(x[row], low, high, _CELLS)
     for row in range(n):
         piece = np.uint32(grid[np.uint32(starts[row])])
         starts[row] = piece + step * (x[row] >= edges[np.uint32(piece + step - 1)])

@@ -81,7 +81,15 @@ class Rows:
 
     def _pairs(self) -> tuple[Integers, Floats, int, int, Integers, Floats, int]:
         layout, table = self.layout, reused("table", _TABLE_SIZE)
-        return self.starts, self.values, layout.n_wide, layout.n_head_strips, layout.reach, table, layout.n_head
+        return (
+            self.starts,
+            self.values,
+            layout.n_wide,
+            layout.n_head_strips,
+            layout.reach,
+            table,
+            layout.n_head,
+        )
 
     def _tail(self) -> tuple[Integers, Floats]:
         return self.starts[-1] - self.layout.n_head, self.values[-1, :, 0] ** 2

@@ -39,7 +39,10 @@ class Basis:
         theory and the rest from the penalty's root, because its eigenvalues can span many orders of
         magnitude.
         """
-        root, known = self._pieces.penalty_root(), np.ones((self.size, 1 if self.cyclic or self.degree == 1 else 2))
+        root, known = (
+            self._pieces.penalty_root(),
+            np.ones((self.size, 1 if self.cyclic or self.degree == 1 else 2)),
+        )
         if column_sums is not None:
             known[:, 0] = column_sums
         if known.shape[1] == 2:

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 # Kernels allocate nothing, and with reference counts on, their loops pay for atomic updates.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _lock = threading.Lock()
-INTEGER = numba.types.intp
+INTEGER, FLOAT = numba.types.intp, numba.types.float64
 
 
 def array(dimensions: int, dtype: str = "float64", written: bool = False) -> Any:
