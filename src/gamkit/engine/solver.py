@@ -9,7 +9,7 @@ import numpy as np
 from gamkit.arrays import Floats
 from gamkit.design.bordered import Bordered
 from gamkit.engine.criterion import Criterion, Point, Problem
-from gamkit.engine.factor import NotPositiveError
+from gamkit.engine.factor import Factor, NotPositiveError
 from gamkit.engine.families import Family
 from gamkit.engine.newton import minimised, reconsidered
 from gamkit.engine.search import Move, Search, Tolerance
@@ -95,9 +95,7 @@ def solve(
     for iteration in range(1, _MOST_ITERATIONS + 1):
         criterion, point = _factorised(criterion, log_lam, evaluate)
         move, done, distance = Move(criterion, point, criterion.family), False, criterion.distance(point)
-        staleness = assumed and abs(
-            point.factor.log_determinant - assumed.factor.log_determinant - len(coefficients) * rescaling
-        )
+        staleness = assumed and _staleness(point.factor, assumed.factor, rescaling)
         if search is None:
             done = distance < tolerance.distance and point.movement < tolerance.gain
         elif distance < _NEAR and search.is_ready(point, staleness):
@@ -112,6 +110,16 @@ def solve(
     criterion, point = _factorised(criterion, log_lam, evaluate)
     stay = Move(criterion, point._replace(coefficients=criterion.coefficients), criterion.family)
     return stay, Convergence(False, _MOST_ITERATIONS, point.value)
+
+
+def _staleness(actual: Factor, assumed: Factor, rescaling: float) -> float:
+    """How far off an assumed covariance was, in its log determinant.
+
+    Many coefficients can add up to a large figure when each is close, so the worst variance limits it.
+    """
+    variances = actual.inverse.diagonal()
+    worst = np.abs(variances * math.exp(rescaling) / assumed.inverse.diagonal() - 1).max()
+    return min(abs(actual.log_determinant - assumed.log_determinant - len(variances) * rescaling), 10 * worst)
 
 
 def _factorised(criterion: Criterion, log_lam: Floats, evaluate: Evaluate) -> tuple[Criterion, Point]:

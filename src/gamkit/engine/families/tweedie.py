@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from gamkit.arrays import Floats, Integers
-from gamkit.design.compiling import array, kernel
+from gamkit.compiling import array, kernel
 from gamkit.engine.families.base import Family, RowTerms, safe_log
 from gamkit.engine.families.links import bounded_exp
 from gamkit.messages import msg
