@@ -109,11 +109,11 @@ class Profile:
 
     def quantiles(self, wanted: Sequence[tuple[str, Floats]]) -> list[Floats]:
         """For each column and its probabilities, what `numpy.quantile` would give."""
-        pairs = self.order_statistics([(key, self._ranks(probabilities)) for key, probabilities in wanted])
-        return [
-            below + (above - below) * ((self.n_rows - 1) * probabilities % 1)
-            for (below, above), (_, probabilities) in zip(pairs, wanted, strict=True)
-        ]
+        alike = {probabilities.tobytes(): probabilities for _, probabilities in wanted}
+        places = {name: (self._ranks(p), (self.n_rows - 1) * p % 1) for name, p in alike.items()}
+        own = [places[probabilities.tobytes()] for _, probabilities in wanted]
+        pairs = self.order_statistics([(key, at[0]) for (key, _), at in zip(wanted, own, strict=True)])
+        return [pair[0] + (pair[1] - pair[0]) * at[1] for pair, at in zip(pairs, own, strict=True)]
 
     def order_statistics(self, wanted: Sequence[tuple[str, Integers]]) -> list[Floats]:
         """For each column and its ranks from 0, the values there."""

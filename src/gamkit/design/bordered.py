@@ -23,7 +23,8 @@ class Bordered:
         return self.columns[self.columns.shape[1] :]
 
     def diagonal(self) -> Floats:
-        return np.concatenate((self.columns.diagonal(), self.tail))
+        head = self.columns.diagonal()
+        return np.concatenate((head, self.tail)) if len(self.tail) else head.copy()
 
     def __add__(self, other: "Bordered") -> "Bordered":
         return Bordered(self.columns + other.columns, self.tail + other.tail)
@@ -33,7 +34,7 @@ class Bordered:
 
     def __matmul__(self, vector: Floats) -> Floats:
         if not len(self.tail):
-            return self.columns @ vector
+            return np.asarray(self.columns.dot(vector))
         p = self.columns.shape[1]
         product = self.columns @ vector[:p]
         product[:p] += vector[p:] @ self.border

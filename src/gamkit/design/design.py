@@ -112,18 +112,22 @@ class Design:
                 matrix[first : first + len(block.basis), columns] = block.basis
         return matrix
 
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.transform * self.transform
+
     def raw(self, coefficients: Floats) -> Floats:
         p = self.transform.shape[1]
-        return np.concatenate((self.transform @ coefficients[:p], coefficients[p:]))
+        return np.concatenate((self.transform.dot(coefficients[:p]), coefficients[p:]))
 
     def reduced(self, raw: Floats) -> Floats:
         """Vectors such as Xᵀv (in the last axis), from raw columns to the model's."""
         p = len(self.transform)
-        return np.concatenate((raw[..., :p] @ self.transform, raw[..., p:]), axis=-1)
+        return np.concatenate((raw[..., :p].dot(self.transform), raw[..., p:]), axis=-1)
 
     def rounding_scale(self, raw_gram: Bordered) -> Floats:
         """The size of what was added up in each diagonal entry of the transformed matrix."""
-        sizes: Floats = np.concatenate((raw_gram.columns.diagonal() @ self.transform**2, raw_gram.tail))
+        sizes: Floats = np.concatenate((raw_gram.columns.diagonal().dot(self._squares), raw_gram.tail))
         return np.abs(sizes)
 
     def without(self, aliased: Mask) -> "Design":
@@ -154,17 +158,19 @@ def _contrasts(term: Parametric, encoder: Encoder) -> Integers:
 
 def _smooth_blocks(term: Smooth, encoder: Encoder, column_sums: Floats, select: bool) -> Iterator[Block]:
     margins, by = encoder.bases[term], encoder.cells(term)
-    shape = [margin.size for margin in margins]
-    sums = column_sums[: by.size * math.prod(shape)].reshape(by.size, *shape).sum(axis=0)
-    centred = not encoder.products[term].keys
+    shape, times = [margin.size for margin in margins], encoder.products[term]
+    sums = column_sums[: by.size * math.prod(shape)]
+    if by.keys:
+        sums = sums.reshape(by.size, -1).sum(axis=0)
     if len(margins) == 1:
-        basis, eigenvalues = margins[0].eigenbasis(sums if centred else None)
+        basis, eigenvalues = margins[0].eigenbasis(None if times.keys else sums)
         penalties = eigenvalues[None]
     else:
-        basis, penalties = _tensor_basis(term, margins, sums if centred else None)
+        basis, penalties = _tensor_basis(term, margins, None if times.keys else sums.reshape(shape))
     if select and (free := ~penalties.any(axis=0)).any():
         penalties = np.vstack((penalties, free))
-    penalties = penalties / encoder.products[term].scale ** 2  # in the units of a numeric `by` itself
+    if times.keys:
+        penalties = penalties / times.scale**2  # in the units of a numeric `by` itself
     for cell, level in enumerate(by.names() if by.keys else [None]):
         yield Block(term, basis, penalties, cell, level)
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gamkit.arrays import Floats, Integers
+from gamkit.compiling import array, kernel
 from gamkit.design.pieces import Pieces
 
 
@@ -39,26 +40,20 @@ class Basis:
         theory and the rest from the penalty's root, because its eigenvalues can span many orders of
         magnitude.
         """
-        root, known = (
-            self._pieces.penalty_root(),
-            np.ones((self.size, 1 if self.cyclic or self.degree == 1 else 2)),
-        )
+        root, centred = self._pieces.penalty_root(), column_sums is not None
+        known = np.ones((1 if self.cyclic or self.degree == 1 else 2, self.size))
         if column_sums is not None:
-            known[:, 0] = column_sums
-        if known.shape[1] == 2:
-            # These coefficients make the straight line: the averages of `degree` consecutive knots.
-            known[:, 1] = np.convolve(self._knots[1:-1] - self.breaks[0], np.ones(self.degree), "valid")
-            known[:, 1] -= known[:, 0] @ known[:, 1] / known[:, 0].sum()
+            known[0] = column_sums
+        if len(known) == 2:
+            _straight_line(self._knots, known[0], known[1])
         if self.cyclic:
             wrap = np.eye(len(self.breaks) - 1)[np.arange(self.size) % (len(self.breaks) - 1)]
-            root, known = root @ wrap, wrap.T @ known if column_sums is not None else known[: wrap.shape[1]]
-        vectors, n_known = _completed(known), known.shape[1]
-        singular, right = _singular(root @ vectors[:, n_known:])
-        vectors[:, n_known:] = vectors[:, n_known:] @ right
-        values = np.zeros(len(vectors))
-        values[n_known:] = singular**2
-        skip = column_sums is not None
-        return (wrap @ vectors if self.cyclic else vectors)[:, skip:], values[skip:]
+            root, known = root @ wrap, known @ wrap if centred else known[:, : wrap.shape[1]]
+        vectors = _completed(known.T)
+        values, curved = np.zeros(len(vectors)), vectors[:, len(known) :]
+        values[len(known) :], directions = _squared_singular(root.dot(curved))
+        curved[:] = curved.dot(directions)
+        return (wrap @ vectors if self.cyclic else vectors)[:, centred:], values[centred:]
 
     @cached_property
     def _knots(self) -> Floats:
@@ -72,16 +67,29 @@ class Basis:
         return Pieces(self._knots, self.degree)
 
 
-def _singular(matrix: Floats) -> tuple[Floats, Floats]:
-    """Singular values and right vectors.
+@kernel(array(1), array(1), array(1, written=True))
+def _straight_line(knots: Floats, sums: Floats, line: Floats) -> None:
+    """The coefficients of a line that is orthogonal to `sums`. Each adds up `degree` consecutive knots."""
+    degree, total, centre = len(knots) - len(line) - 1, 0.0, 0.0
+    for spline in range(len(line)):
+        line[spline] = 0
+        for at in range(spline + 1, spline + degree + 1):
+            line[spline] += knots[at] - knots[0]
+        total, centre = total + sums[spline], centre + sums[spline] * line[spline]
+    for spline in range(len(line)):
+        line[spline] -= centre / total
 
-    The slower Jacobi method keeps the small ones of a very skewed feature.
+
+def _squared_singular(matrix: Floats) -> tuple[Floats, Floats]:
+    """The squares of the singular values, largest first, and the right vectors.
+
+    The slower Jacobi method keeps the small ones of a large basis or a very skewed feature.
     """
-    _, values, vectors, failed = lapack.dgesvd(matrix, full_matrices=False)
-    if not failed and values[-1] > 1e-6 * values[0]:
-        return values, vectors.T
+    values, vectors, failed = lapack.dsyev(matrix.T.dot(matrix))
+    if not failed and values[0] > 1e-7 * values[-1]:
+        return values[::-1], vectors[:, ::-1]
     values, _, vectors, scaling, _, _ = lapack.dgejsv(matrix, joba=2, jobu=3, jobr=0, jobp=0)
-    return values * (scaling[0] / scaling[1]), vectors
+    return (values * (scaling[0] / scaling[1])) ** 2, vectors
 
 
 def _completed(columns: Floats) -> Floats:

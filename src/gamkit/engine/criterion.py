@@ -7,11 +7,13 @@ coefficients are those that the smoothing parameters imply.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gamkit.arrays import Floats
+from gamkit.compiling import array, kernel
 from gamkit.engine.factor import Factor, NotPositiveError
 from gamkit.engine.families import Family
 from gamkit.engine.stats import Stats
@@ -25,6 +27,15 @@ class Problem:
     prior: Floats  # a faint fixed penalty, which keeps separated data's coefficients finite
     n_rows: int
     least_deviance: float  # below this, the deviance is rounding error
+
+    @cached_property
+    def n_free(self) -> int:
+        """The number of unpenalised coefficients."""
+        return len(self.prior) - int(np.count_nonzero(self.penalties.sum(axis=0)))
+
+    @cached_property
+    def n_spare(self) -> int:
+        return self.n_rows - self.n_free
 
 
 class Point(NamedTuple):
@@ -45,8 +56,6 @@ class Criterion:
     def __init__(self, problem: Problem, stats: Stats, coefficients: Floats, family: Family) -> None:
         assert stats.rounding_scale is not None
         self.problem, self.stats, self.coefficients, self.family = problem, stats, coefficients, family
-        self._unpenalised = (~problem.penalties.any(axis=0)).astype(float)
-        self.n_free = int(self._unpenalised.sum())
         self.floor = _ROUNDING * stats.rounding_scale
         self._least = problem.least_deviance + 100 * _ROUNDING * abs(stats.deviance)
         self._right = stats.score + stats.gram @ coefficients
@@ -54,25 +63,24 @@ class Criterion:
 
     def at(self, log_lam: Floats) -> Point:
         problem, stats = self.problem, self.stats
-        penalty = np.exp(log_lam) @ problem.penalties
+        penalty = np.exp(log_lam).dot(problem.penalties)
         total = penalty + problem.prior
         factor = self._factorised(total)
         coefficients = factor.solve(self._right + self.floor * self.coefficients)
         step = coefficients - self.coefficients
-        movement = float(step @ (stats.gram @ step))
-        deviance = stats.deviance - 2 * float(stats.score @ step) + movement
-        penalised = deviance + float(total @ (coefficients * coefficients))
-        value = factor.log_determinant - float(np.log(penalty + self._unpenalised).sum())
+        movement = float(step.dot(stats.gram @ step))
+        deviance = stats.deviance - 2 * float(stats.score.dot(step)) + movement
+        roughness, log_penalty = _penalty_sums(coefficients, total, penalty)
+        penalised, value = deviance + roughness, factor.log_determinant - log_penalty
         if self._tilt is not None:
-            value += float(self._tilt @ step)
+            value += float(self._tilt.dot(step))
         scale = self.family.scale
         if self.family.profiles_scale:
-            spare = problem.n_rows - self.n_free
-            scale = (max(penalised, 0) + self._least) / spare
-            value += spare * math.log(scale)
+            scale = (max(penalised, 0) + self._least) / problem.n_spare
+            value += problem.n_spare * math.log(scale)
         elif stats.shape:
             value += (
-                2 * stats.shape.loss + (penalised - stats.deviance) / scale - self.n_free * math.log(scale)
+                2 * stats.shape.loss + (penalised - stats.deviance) / scale - problem.n_free * math.log(scale)
             )
         else:
             value += penalised
@@ -91,20 +99,17 @@ class Criterion:
         """The gradient and Hessian in log lam, and the degrees of freedom that each penalty leaves."""
         factor, coefficients = point.factor, point.coefficients
         each = np.exp(point.log_lam)[:, None] * self.problem.penalties
-        shares = each / (point.penalty + self._unpenalised)
-        freedom = shares.sum(axis=1) - each @ factor.inverse.diagonal()
-        pulls = each * coefficients
         weighed = coefficients / point.scale
         if self._tilt is not None:
-            weighed = weighed - factor.solve(self._tilt)
-        gradient = pulls @ weighed - freedom
-        cross = (each * weighed) @ factor.solve(pulls).T
-        hessian = shares @ shares.T - factor.squared(each) @ each.T - cross - cross.T
+            weighed -= factor.solve(self._tilt)
+        pulls, size = each * coefficients, len(each)
+        through = factor.inverse.diagonal(), factor.solve(pulls), factor.squared(each)
+        gradient, hessian, freedom = np.zeros(size), np.zeros((size, size)), np.zeros(size)
+        _add_derivatives(each, point.penalty, coefficients, weighed, *through, gradient, hessian, freedom)
         if self.family.profiles_scale:
-            sizes = pulls @ coefficients / point.scale
-            hessian -= sizes[:, None] * (sizes / (self.problem.n_rows - self.n_free))
-        hessian.ravel()[:: len(gradient) + 1] += gradient
-        return gradient / 2, hessian / 2, freedom
+            sizes = pulls.dot(coefficients) / point.scale
+            hessian -= sizes[:, None] * (sizes / (2 * self.problem.n_spare))
+        return gradient, hessian, freedom
 
     def distance(self, point: Point) -> float:
         """The step to the point in the linear predictor, as a weighted root mean square."""
@@ -131,7 +136,48 @@ class Criterion:
         if rescaling.any():
             gradient += rescaling * self.derivatives(point)[0].sum()
         of_scale = np.eye(len(gradient))[-1] * self.family.estimates_scale
-        gradient -= of_scale * ((point.penalised_deviance - self.stats.deviance) / scale + self.n_free) / 2
+        gradient -= of_scale * ((point.penalised_deviance - self.stats.deviance) / scale + self.problem.n_free) / 2
         pulls, rates = shape.score_slopes - rescaling[:, None] * pulled, rescaling - of_scale
         hessian = shape.hessian - point.factor.solve(pulls) @ pulls.T / scale
         return gradient, hessian + np.outer(rates, rates) * (pulled @ point.coefficients) / (2 * scale)
+
+
+@kernel(array(1), array(1), array(1))
+def _penalty_sums(coefficients: Floats, total: Floats, penalty: Floats) -> tuple[float, float]:
+    """The coefficients' cost under `total`, and the log of the product of what is not zero in `penalty`."""
+    roughness, log_product = 0.0, 0.0
+    for at in range(len(total)):
+        roughness += total[at] * coefficients[at] * coefficients[at]
+        if penalty[at] > 0:
+            log_product += math.log(penalty[at])
+    return roughness, log_product
+
+
+@kernel(array(2), *[array(1)] * 4, array(2), array(2), *(array(rank, written=True) for rank in (1, 2, 1)))
+def _add_derivatives(
+    each: Floats,
+    penalty: Floats,
+    coefficients: Floats,
+    weighed: Floats,
+    variances: Floats,
+    solved: Floats,
+    squared: Floats,
+    gradient: Floats,
+    hessian: Floats,
+    freedom: Floats,
+) -> None:
+    """At a fixed scale. For each penalty Sⱼ, `solved` has VSⱼβ and `squared` the diagonal of VSⱼV."""
+    for i in range(len(each)):
+        for at in range(len(penalty)):
+            own = each[i, at]
+            if own == 0:
+                continue
+            share = own / penalty[at]
+            left = share - own * variances[at]
+            freedom[i] += left
+            gradient[i] += (own * coefficients[at] * weighed[at] - left) / 2
+            for j in range(len(each)):
+                cross = own * weighed[at] * solved[j, at] / 2
+                hessian[i, j] += (share * (each[j, at] / penalty[at]) - own * squared[j, at]) / 2 - cross
+                hessian[j, i] -= cross
+        hessian[i, i] += gradient[i]

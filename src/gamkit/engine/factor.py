@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gamkit.arrays import Floats, Integers
+from gamkit.compiling import array, kernel
 from gamkit.design.bordered import Bordered
 
 
@@ -21,8 +22,8 @@ class Factor:
     def __init__(self, gram: Bordered, added: Floats) -> None:
         self._p = p = gram.columns.shape[1]
         self._has_tail = len(added) > p
-        head = gram.head.copy()
-        head.ravel()[:: p + 1] += added[:p]
+        head = np.empty((p, p))
+        _add_diagonal(gram.columns, added, head)
         self.log_determinant = 0.0
         if self._has_tail:
             self._tail = gram.tail + added[p:]
@@ -31,8 +32,8 @@ class Factor:
             self._coupling = gram.border / self._tail[:, None]
             head -= gram.border.T @ self._coupling
             self.log_determinant = float(np.log(self._tail).sum())
-        self._root, failed = lapack.dpotrf(head.T, lower=True, overwrite_a=True)
-        self.log_determinant += 0 if failed else 2 * float(np.log(self._root.diagonal()).sum())
+        self._root, failed = lapack.dpotrf(head.T, lower=True, clean=False, overwrite_a=True)
+        self.log_determinant += 2 * _log_diagonal(self._root.T)
         if failed or not math.isfinite(self.log_determinant):
             raise NotPositiveError
 
@@ -47,8 +48,8 @@ class Factor:
     @cached_property
     def inverse(self) -> Bordered:
         """All of V that a row's quadratic form needs."""
-        root = lapack.dtrtri(self._root, lower=True)[0]
-        head = np.asarray(root.T @ root)
+        head = lapack.dpotri(self._root, lower=True)[0].T
+        _mirror(head)
         if not self._has_tail:
             return Bordered(head, np.zeros(0))
         border = -self._coupling @ head
@@ -70,7 +71,7 @@ class Factor:
         inverse = self.inverse
         squares = inverse.columns * inverse.columns
         if not self._has_tail:
-            return diagonals @ squares
+            return np.asarray(diagonals.dot(squares))
         p = self._p
         result = diagonals[:, :p] @ squares.T
         for row in np.flatnonzero(diagonals[:, p:].any(axis=1)):
@@ -79,3 +80,26 @@ class Factor:
             result[row] += ((inverse.columns @ middle) * inverse.columns).sum(axis=1)
             result[row, p:] += weights * (2 * inverse.tail - 1 / self._tail) / self._tail
         return result
+
+
+@kernel(array(2), array(1), array(2, written=True))
+def _add_diagonal(matrix: Floats, diagonal: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        for column in range(len(out)):
+            out[row, column] = matrix[row, column]
+        out[row, row] += diagonal[row]
+
+
+@kernel(array(2))
+def _log_diagonal(matrix: Floats) -> float:
+    total = 0.0
+    for row in range(len(matrix)):
+        total += math.log(matrix[row, row])
+    return total
+
+
+@kernel(array(2, written=True))
+def _mirror(upper: Floats) -> None:
+    for row in range(len(upper)):
+        for column in range(row):
+            upper[row, column] = upper[column, row]

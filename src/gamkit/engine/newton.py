@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gamkit.arrays import Floats
+from gamkit.compiling import array, kernel
 from gamkit.engine.criterion import Criterion, Point
 
 _LONGEST_STEP = 3.0
@@ -35,16 +36,12 @@ def minimised(criterion: Criterion, start: Point, radius: float, tolerance: floa
     point, low, high = start, start.log_lam - radius, start.log_lam + radius
     for _ in range(_MOST_STEPS):
         gradient, hessian, freedom = criterion.derivatives(point)
-        held = np.where(gradient < 0, (point.log_lam >= high) | (freedom < _FLAT), point.log_lam <= low)
-        if any(held):
-            gradient[held] = hessian[held] = hessian[:, held] = 0
-            hessian[held, held] = 1
-        step = newton_step(gradient, hessian)
-        gain = -float(gradient @ step) / 2
-        stretched, creeping = _stretched(step, gradient, freedom)
+        _hold(gradient, hessian, freedom, point.log_lam, low, high)
+        step, goal = newton_step(gradient, hessian), point.log_lam.copy()
+        gain, creeping = -float(gradient.dot(step)) / 2, _advance(step, gradient, freedom, low, high, goal)
         if gain < 1e-3 * tolerance and not creeping:
             return point, True
-        trial = criterion.at(np.minimum(np.maximum(point.log_lam + stretched, low), high))
+        trial = criterion.at(goal)
         if gain < tolerance and not creeping:
             return trial if trial.value <= point.value + tolerance else point, True
         # Rounding hides the gain of a step along a flat direction.
@@ -83,17 +80,28 @@ def reconsidered(criterion: Criterion, point: Point, tolerance: float) -> Point:
     return point
 
 
-def _stretched(step: Floats, gradient: Floats, freedom: Floats) -> tuple[list[float], bool]:
-    """The step within its limit, and whether any term is creeping to or from a straight line.
+@kernel(array(1, written=True), array(2, written=True), *[array(1)] * 4)
+def _hold(gradient: Floats, hessian: Floats, freedom: Floats, at: Floats, low: Floats, high: Floats) -> None:
+    """Takes out of the step those that press on their limits, or towards a line that is straight already."""
+    for i in range(len(at)):
+        if (at[i] >= high[i] or freedom[i] < _FLAT) if gradient[i] < 0 else at[i] <= low[i]:
+            for j in range(len(at)):
+                hessian[i, j] = hessian[j, i] = 0
+            gradient[i], hessian[i, i] = 0, 1
+
+
+@kernel(*[array(1)] * 5, array(1, written=True))
+def _advance(step: Floats, gradient: Floats, freedom: Floats, low: Floats, high: Floats, at: Floats) -> bool:
+    """Moves `at` within its limits, and tells whether any term is creeping to or from a straight line.
 
     Near one the criterion is exponential in log lam, so Newton's steps stay near ±1. Such a term goes
     all the way up at once, or comes down in long steps.
     """
-    steps, creeping = [], False
-    for size, slope, left in zip(step.tolist(), gradient.tolist(), freedom.tolist(), strict=True):
-        if left < _NEARLY_FLAT and not -0.9 < size < 0.6 and size * slope < 0:
-            steps.append(math.log(max(left, _FLAT) / _FLAT) + 1 if size > 0 else -_LONGEST_STEP)
+    creeping = False
+    for i in range(len(at)):
+        size = max(-_LONGEST_STEP, min(step[i], _LONGEST_STEP))
+        if freedom[i] < _NEARLY_FLAT and not -0.9 < size < 0.6 and size * gradient[i] < 0:
+            size = math.log(max(freedom[i], _FLAT) / _FLAT) + 1 if size > 0 else -_LONGEST_STEP
             creeping = True
-        else:
-            steps.append(max(-_LONGEST_STEP, min(size, _LONGEST_STEP)))
-    return steps, creeping
+        at[i] = min(max(at[i] + size, low[i]), high[i])
+    return creeping

@@ -46,12 +46,12 @@ def starting_log_lam(gram: Bordered, penalties: Floats, n_rows: int) -> Floats:
     But with nearly as many coefficients as rows one minimum may interpolate, so that starts smooth.
     """
     information = np.maximum(gram.diagonal(), 1e-10 * gram.columns[0, 0])
-    starts, crowded = np.zeros(len(penalties)), 2 * len(information) > n_rows
-    for index, diagonal in enumerate(penalties):
-        ratios = np.sort(information[diagonal > 0] / diagonal[diagonal > 0])
-        if len(ratios):
-            starts[index] = math.log(ratios[-1 if crowded else len(ratios) // 3])
-    return starts
+    penalised, crowded = penalties > 0, 2 * len(information) > n_rows
+    ratios = np.divide(information, penalties, out=np.full(penalties.shape, np.inf), where=penalised)
+    ratios.sort()
+    counts = penalised.sum(axis=1).tolist()
+    chosen = (row[count - 1 if crowded else count // 3] if count else 1 for row, count in zip(ratios, counts, strict=True))
+    return np.array([*map(math.log, chosen)])
 
 
 def solve_gaussian(

@@ -267,7 +267,9 @@ def _sample(source: Source) -> Chunk | None:
     if not isinstance(source, MemorySource):
         return None
     count = len(source.chunk)
-    size = min(count, _CHECKED_ROWS)
+    size = _CHECKED_ROWS
+    if count <= size:
+        return source.chunk[np.arange(count)]  # a copy, since the caller may change the frame
     # One from each stretch of rows, at places that fall in with no cycle.
     places = np.arange(size) * (count / size) + np.arange(size) * _GOLDEN % 1 * (count / size - 1)
     return source.chunk[places.astype(int)]
