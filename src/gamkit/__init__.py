@@ -31,7 +31,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'gamkit' has no attribute {name!r}")
-    return getattr(import_module(f"gamkit.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"gamkit.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from gamkit import limits
 from gamkit.arrays import Floats, Integers
 from gamkit.data.chunk import CHUNK_ROWS, Chunk, Labels, Values
-from gamkit.data.ranking import Tally, is_worth_tallying
+from gamkit.data.ranking import Tally, first_distinct, is_worth_tallying
 from gamkit.data.source import MemorySource, Source
 from gamkit.data.threads import ordered_map
 
@@ -42,7 +42,7 @@ class _Digest:
         return cls(ordered[ranks], ranks)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Numbers:
     ranked: _Digest | Floats | Tally  # a digest, unless the rows are in memory
     smallest: Floats  # the first few distinct values
@@ -190,19 +190,12 @@ def _numbers(values: Floats, in_memory: bool) -> _Numbers:
     if is_worth_tallying(values):
         tally = Tally(values)
         ends = tally[np.append(np.arange(_HEAD), len(values) - 1)]
-        if len(smallest := _first_distinct(ends[:-1])) == _DISTINCT_KEPT:
-            kept = tally if in_memory else _Digest(*tally.landmarks(_DIGEST_SIZE))
+        if len(smallest := first_distinct(ends[:-1], _DISTINCT_KEPT)) == _DISTINCT_KEPT:
+            kept: _Digest | Floats | Tally = tally if in_memory else _Digest(*tally.landmarks(_DIGEST_SIZE))
             return _Numbers(kept, smallest, float(ends[-1]), total)
     ordered = np.sort(values)
-    smallest = _first_distinct(ordered[:_HEAD])
-    if len(smallest) < _DISTINCT_KEPT and len(ordered) > _HEAD:
-        smallest = _first_distinct(ordered)
-    return _Numbers(ordered if in_memory else _Digest.of(ordered), smallest, float(ordered[-1]), total)
-
-
-def _first_distinct(ordered: Floats) -> Floats:
-    later = ordered[1:]
-    return np.concatenate((ordered[:1], later[later != ordered[:-1]][: _DISTINCT_KEPT - 1]))
+    kept = ordered if in_memory else _Digest.of(ordered)
+    return _Numbers(kept, first_distinct(ordered, _DISTINCT_KEPT), float(ordered[-1]), total)
 
 
 def _distinct(key: str, chunk: Chunk) -> Floats:

@@ -20,6 +20,11 @@ def is_worth_tallying(values: Floats) -> bool:
     return bool(np.median(np.diff(probes)) * _CELLS > probes[-1] - probes[0])
 
 
+def first_distinct(ordered: Floats, most: int) -> Floats:
+    found = np.empty(most)
+    return found[: _distinct(ordered, found)]
+
+
 def _probes(values: Floats) -> Floats:
     return np.sort(values[:: len(values) // _PROBES + 1]) if len(values) else np.zeros(1)
 
@@ -105,3 +110,15 @@ def _gather(values: Floats, cells: Integers, wanted: Mask, found: Floats) -> Non
         if wanted[cells[row]]:
             found[count] = values[row]
             count += 1
+
+
+@kernel(array(1), array(1, written=True))
+def _distinct(ordered: Floats, found: Floats) -> int:
+    count = 0
+    for row in range(len(ordered)):
+        if row == 0 or ordered[row] != ordered[row - 1]:
+            found[count] = ordered[row]
+            count += 1
+            if count == len(found):
+                break
+    return count

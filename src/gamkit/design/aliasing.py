@@ -13,12 +13,12 @@ _TOLERANCE = 1e-10  # of a column's sum of squares
 def aliased_columns(design: Design, gram: Floats, rounding_scale: Floats) -> Mask:
     """A smooth that is constant, or that copies an earlier smooth, goes whole."""
     aliased = np.zeros(design.size, bool)
-    free = np.flatnonzero(~design.penalties.any(axis=0))
+    free = design.free
     norms = np.sqrt(rounding_scale[free])
     norms[norms == 0] = 1
-    scaled = gram[free][:, free] / norms / norms[:, None]
+    scaled = gram.take(free, 0).take(free, 1) / norms / norms[:, None]
     factor, failed = lapack.dpotrf(scaled)
-    if not failed and factor.diagonal().min() ** 2 > _TOLERANCE:
+    if not failed and min(factor.diagonal().tolist()) ** 2 > _TOLERANCE:
         return aliased
     aliased[free] = _dependent(scaled)
     lines: list[int] = []

@@ -1,6 +1,7 @@
 """Settles what a formula means for some data, and binds it to knots, levels and scales."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -76,13 +77,13 @@ def default_sizes(term: Smooth, n_rows: int, degree: int) -> tuple[int, ...]:
 
 def bind(formula: Formula, profile: Profile, degree: int) -> Encoder:
     """Every smooth must have its k. The result's formula has the k that the data allow."""
-    variables = {str(variable): variable for term in formula.terms for variable in variables_of(term)}
-    levels = {key: tuple(profile.levels(key)) for key in variables if profile.is_labels(key)}
+    keys = dict.fromkeys(map(str, formula.variables))
+    levels = {key: tuple(profile.levels(key)) for key in keys if profile.is_labels(key)}
     terms = [_allowed(term, profile, degree) if isinstance(term, Smooth) else term for term in formula.terms]
     formula = replace(formula, terms=tuple(terms))
     _check_size(formula, levels)
-    smooths = [term for term in terms if isinstance(term, Smooth)]
-    margins = list(dict.fromkeys(margin for term in smooths if not term.period for margin in _margins(term)))
+    smooths = [(term, _margins(term)) for term in terms if isinstance(term, Smooth)]
+    margins = list({margin: None for term, own in smooths if not term.period for margin in own})
     multipliers = {term: _multipliers(term, levels) for term in terms}
     scaled = list(dict.fromkeys(key for keys in multipliers.values() for key in keys))
     wanted = [(key, _evenly(size - degree + 1)) for key, size in margins] + [
@@ -93,7 +94,7 @@ def bind(formula: Formula, profile: Profile, degree: int) -> Encoder:
         margin: _untied(placed, margin[0], profile) for margin, placed in zip(margins, found, strict=False)
     }
     quartiles = dict(zip(scaled, found[len(margins) :], strict=True))
-    bases: dict[Term, tuple[Basis, ...]] = {term: _bases(term, breaks, degree) for term in smooths}
+    bases: dict[Term, tuple[Basis, ...]] = {term: _bases(term, own, breaks, degree) for term, own in smooths}
     products = {term: _product(term, keys, quartiles, formula, levels) for term, keys in multipliers.items()}
     return Encoder(formula, levels, bases, products)
 
@@ -105,13 +106,13 @@ def _margins(term: Smooth) -> list[tuple[str, int]]:
 
 def _allowed(term: Smooth, profile: Profile, degree: int) -> Smooth:
     least = 4 if term.period else degree + 1
-    if any(size < least for _, size in _margins(term)):
+    assert term.k
+    if min(term.k) < least:
         raise GamkitError(msg("{term} needs k of at least {least}.", term=term.label, least=least), "formula")
     # A cyclic basis has one function fewer than knots.
     spare = bool(term.period)
-    return replace(
-        term, k=tuple(max(min(k, len(profile.smallest(key)) + spare), least) for key, k in _margins(term))
-    )
+    sizes = tuple([max(min(k, len(profile.smallest(key)) + spare), least) for key, k in _margins(term)])
+    return term if sizes == term.k else replace(term, k=sizes)
 
 
 @cache
@@ -120,18 +121,19 @@ def _evenly(count: int) -> Floats:
 
 
 def _untied(breaks: Floats, key: str, profile: Profile) -> Floats:
-    if breaks[0] == breaks[-1]:
-        return np.linspace(breaks[0], breaks[0] + max(1, abs(breaks[0])), len(breaks))
+    values = breaks.tolist()
+    if values[0] == values[-1]:
+        return np.linspace(values[0], values[0] + max(1, abs(values[0])), len(values))
     # Interpolation can leave tied quantiles a rounding error apart.
-    if (breaks[1:] - breaks[:-1]).min() > 1e-12 * (breaks[-1] - breaks[0]):
+    if min(map(operator.sub, values[1:], values)) > 1e-12 * (values[-1] - values[0]):
         return breaks
     return np.asarray(np.quantile(profile.distinct(key), _evenly(len(breaks))))
 
 
-def _bases(term: Smooth, breaks: Mapping[tuple[str, int], Floats], degree: int) -> tuple[Basis, ...]:
+def _bases(term: Smooth, margins: Sequence[tuple[str, int]], breaks: Mapping[tuple[str, int], Floats], degree: int) -> tuple[Basis, ...]:
     if term.period:
-        return (Basis(np.linspace(*term.period, _margins(term)[0][1]), degree, cyclic=True),)
-    return tuple(Basis(breaks[margin], degree) for margin in _margins(term))
+        return (Basis(np.linspace(*term.period, margins[0][1]), degree, cyclic=True),)
+    return tuple([Basis(breaks[margin], degree) for margin in margins])
 
 
 def _multipliers(term: Term, levels: Mapping[str, object]) -> tuple[str, ...]:

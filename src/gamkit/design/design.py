@@ -99,6 +99,11 @@ class Design:
         return diagonals
 
     @cached_property
+    def free(self) -> Integers:
+        """The coefficients that no penalty touches."""
+        return (self.penalties.sum(axis=0) == 0).nonzero()[0]
+
+    @cached_property
     def transform(self) -> Floats:
         """From the model's coefficients to raw ones, for all but the tail, which needs none."""
         layout = self.encoder.layout

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,14 @@ from gamkit.formula.syntax import (
 )
 from gamkit.messages import msg
 
+_ONE_CELL = Cells()
+
+
+class _Placement(NamedTuple):
+    layout: Layout
+    first_columns: Mapping[Term | None, int]
+    strips: list[tuple[Encoding, int, slice]]  # each encoding's first column and strips, the wide ones first
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -35,8 +43,8 @@ class Encoder:
     products: Mapping[Term, Product]  # the numeric part of each term
 
     def cells(self, term: Term) -> Cells:
-        keys = tuple(key for key in map(str, variables_of(term)) if key in self.levels)
-        return Cells(keys, tuple(self.levels[key] for key in keys))
+        keys = tuple([key for key in map(str, variables_of(term)) if key in self.levels]) if self.levels else ()
+        return Cells(keys, tuple([self.levels[key] for key in keys])) if keys else _ONE_CELL
 
     @cached_property
     def tail_term(self) -> RandomEffect | None:
@@ -45,20 +53,31 @@ class Encoder:
         return max(effects, key=lambda term: self.cells(term).size, default=None)
 
     @cached_property
-    def _placed(self) -> tuple[list[tuple[Encoding, int]], dict[Term | None, int]]:
-        """Each encoding with its first column, in strip order, and the first column of each term."""
-        numeric = [
-            term for term in self.formula.terms if isinstance(term, Parametric) and not self.cells(term).keys
-        ]
+    def _placement(self) -> _Placement:
+        terms, tail = self.formula.terms, self.tail_term
+        numeric = [term for term in terms if isinstance(term, Parametric) and not self.cells(term).keys]
         linear = Linear((Product(), *(self.products[term] for term in numeric)))
-        others = [term for term in self.formula.terms if term not in numeric]
-        others.sort(key=lambda term: term == self.tail_term)
-        encodings = [linear, *map(self._encoding, others)]
-        firsts = list(accumulate((encoding.size for encoding in encodings[:-1]), initial=0))
-        if self.tail_term:
-            firsts[-1] += 3
-        placed = sorted(zip(encodings, firsts, strict=True), key=lambda pair: not pair[0].wide)
-        return placed, dict(zip([None, *numeric, *others], [*range(linear.size), *firsts[1:]], strict=True))
+        firsts: dict[Term | None, int] = {term: at for at, term in enumerate([None, *numeric])}
+        placed: list[tuple[Encoding, int]] = [(linear, 0)]
+        n_head = linear.size
+        for term in terms:
+            if term not in firsts and term is not tail:
+                firsts[term] = n_head
+                placed.append((self._encoding(term), n_head))
+                n_head += placed[-1][0].size
+        n_head += 3
+        if tail:
+            firsts[tail] = n_head
+            placed.append((self._encoding(tail), n_head))
+        strips, n_wide = [], 0
+        reach: list[tuple[int, int]] = []
+        for encoding, first in sorted(placed, key=lambda pair: not pair[0].wide):
+            own = [(first + start, count) for start, count in encoding.reach()]
+            strips.append((encoding, first, slice(len(reach), len(reach) + len(own))))
+            reach += own
+            n_wide += encoding.wide * len(own)
+        layout = Layout(n_wide, np.array(reach, np.int64), n_head, self.cells(tail).size if tail else 0)
+        return _Placement(layout, firsts, strips)
 
     def _encoding(self, term: Term) -> Encoding:
         if isinstance(term, Smooth):
@@ -68,21 +87,11 @@ class Encoder:
         return Indicators(self.cells(term), self.products[term])
 
     def first_column(self, term: Term | None) -> int:
-        return self._placed[1][term]
+        return self._placement.first_columns[term]
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
-        placed = self._placed[0]
-        reach = [(first + start, count) for encoding, first in placed for start, count in encoding.reach()]
-        n_wide = sum(len(encoding.reach()) for encoding, _ in placed if encoding.wide)
-        n_tail = self.cells(self.tail_term).size if self.tail_term else 0
-        n_head = sum(encoding.size for encoding, _ in placed) - n_tail + 3
-        return Layout(n_wide, np.array(reach, np.int64), n_head, n_tail)
-
-    @cached_property
-    def _strips(self) -> list[tuple[Encoding, int, slice]]:
-        ends = list(accumulate((len(encoding.reach()) for encoding, _ in self._placed[0]), initial=0))
-        return [(*pair, slice(*ends[at : at + 2])) for at, pair in enumerate(self._placed[0])]
+        return self._placement.layout
 
     def encode(self, chunk: Chunk, briefly: bool = False) -> Rows:
         """The chunk holds the variables, with factors already `coded`.
@@ -92,7 +101,7 @@ class Encoder:
         shape = (len(self.layout.reach), len(chunk))
         starts = np.empty(shape, np.int32)
         values = reused("rows", *shape, 4) if briefly else aligned(*shape, 4)
-        for encoding, first, strips in self._strips:
+        for encoding, first, strips in self._placement.strips:
             encoding.encode(chunk, first, starts[strips], values[strips])
         return Rows(self.layout, starts, values)
 

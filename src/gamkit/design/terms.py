@@ -108,7 +108,7 @@ class Splines:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(margin.size for margin in self.margins)
+        return tuple([margin.size for margin in self.margins])
 
     @property
     def size(self) -> int:
@@ -117,10 +117,10 @@ class Splines:
     def reach(self) -> Reach:
         lowest, spread = [0], self.by.size - 1
         for margin in self.margins:
-            last = margin is self.margins[-1]
+            size, last = margin.size, margin is self.margins[-1]
             shifts = range(0, margin.degree + 1, 4 if last else 1)
-            lowest = [start * margin.size + shift for start in lowest for shift in shifts]
-            spread = spread * margin.size + margin.size - margin.degree - 1
+            lowest = [start * size + shift for start in lowest for shift in shifts]
+            spread = spread * size + size - margin.degree - 1
         return [(start, spread + 1) for start in lowest]
 
     def encode(self, chunk: Chunk, first: int, starts: Integers, values: Floats) -> None:
@@ -132,7 +132,12 @@ class Splines:
             values[:done] *= np.asarray(self.times(chunk))[:, None]
         if self.by.keys:
             starts[:done] += np.maximum(self.by(chunk), 0) * math.prod(self.shape)
-        stride = inner.size
+        if len(self.margins) > 1:
+            self._multiply_out(chunk, starts, values)
+
+    def _multiply_out(self, chunk: Chunk, starts: Integers, values: Floats) -> None:
+        """From the last margin's strips, to those of the tensor product."""
+        done, stride = self.margins[-1].n_strips, self.margins[-1].size
         for key, margin in zip(self.keys[-2::-1], self.margins[-2::-1], strict=True):
             own_starts = np.empty((margin.n_strips, len(chunk)), np.int32)
             own_values = np.empty((margin.n_strips, len(chunk), 4))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import ddot
 
 from gamkit.arrays import Floats, Mask
 from gamkit.data.chunk import Chunk, Kind, Labels, Values, missing
@@ -119,10 +120,7 @@ class Evaluation:
 
 
 def _is_ordinary(values: Values) -> bool:
-    if isinstance(values, Labels):
-        return False
-    with np.errstate(all="ignore"):
-        return bool(values @ values < _LARGEST)
+    return not isinstance(values, Labels) and len(values) > 0 and ddot(values, values) < _LARGEST
 
 
 def require_finite(variable: Variable, values: Floats, chunk: Chunk) -> None:

@@ -156,7 +156,7 @@ def _first_pass(passes: Passes, sample: Passes | None, family: Family, select: b
 
 
 def _require_rows(design: Design, n_rows: int) -> None:
-    unpenalised = int((~design.penalties.any(axis=0)).sum())
+    unpenalised = len(design.free)
     if n_rows <= unpenalised + 1:
         raise too_few_rows(unpenalised + sum(len(block.aliased) for block in design.blocks) + 2, n_rows)
 

@@ -165,7 +165,7 @@ class _Parser:
     ) -> Smooth:
         sizes, period = options.get("k"), options.get("period")
         problem = None
-        if any(isinstance(variable, Factor) for variable in variables):
+        if Factor in map(type, variables):
             problem = msg('a category cannot be smoothed; use by= or bs="re"')
         elif call.text == "s" and len(variables) > 1:
             problem = msg("s() takes one variable; for a surface use te()")
@@ -177,9 +177,9 @@ class _Parser:
             problem = msg('bs="cc" and period=(start, end) go together')
         if problem:
             raise self.tokens.error(problem, call)
-        k = sizes and tuple(int(size) for size in sizes) * (len(variables) // len(sizes))
-        kind = cast(Literal["s", "te", "ti"], call.text)
-        return Smooth(kind, cast(tuple[Expression, ...], tuple(variables)), k, options.get("by"), period)
+        k = sizes and tuple(map(int, sizes)) * (len(variables) // len(sizes))
+        kind = cast('Literal["s", "te", "ti"]', call.text)
+        return Smooth(kind, cast("tuple[Expression, ...]", tuple(variables)), k, options.get("by"), period)
 
     def option(self, options: dict[str, Any]) -> None:
         tokens = self.tokens

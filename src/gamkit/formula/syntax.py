@@ -1,8 +1,9 @@
 """The syntax tree. `str` of any node is text that parses back to an equal node."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 # A bare name is anything but spaces and punctuation (the full-width kind too), so that any script will do.
@@ -25,14 +26,17 @@ def number_text(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+@lru_cache(maxsize=4096)
+def _quoted(name: str) -> str:
+    return name if _BARE_NAME.fullmatch(name) and name != "." else "`" + name.replace("`", "``") + "`"
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
 
     def __str__(self) -> str:
-        if _BARE_NAME.fullmatch(self.name) and self.name != ".":
-            return self.name
-        return "`" + self.name.replace("`", "``") + "`"
+        return _quoted(self.name)
 
 
 @dataclass(frozen=True)
@@ -147,8 +151,13 @@ class Formula:
         return f"{left} ~ {' + '.join(right) or 1}"
 
     @property
+    def variables(self) -> list[Variable]:
+        """Those of the terms, each as often as it is used."""
+        return [variable for term in self.terms for variable in variables_of(term)]
+
+    @property
     def features(self) -> list[str]:
-        return columns_in(*(variable for term in self.terms for variable in variables_of(term)))
+        return columns_in(*self.variables)
 
     @property
     def outcomes(self) -> list[str]:
@@ -156,7 +165,7 @@ class Formula:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.outcomes, *self.features, *columns_in(*self.offsets)]))
+        return columns_in(self.response, self.failures or self.response, *self.variables, *self.offsets)
 
 
 def variables_of(term: Term) -> tuple[Variable, ...]:
@@ -164,7 +173,14 @@ def variables_of(term: Term) -> tuple[Variable, ...]:
 
 
 def columns_in(*variables: Variable) -> list[str]:
-    return list(dict.fromkeys(name for variable in variables for name in _names(variable)))
+    names: dict[str, None] = {}
+    for variable in variables:
+        if isinstance(variable, Column):
+            names[variable.name] = None
+        elif not isinstance(variable, Number):
+            parts = (variable.of,) if isinstance(variable, Factor) else variable.arguments
+            names |= dict.fromkeys(columns_in(*parts))
+    return list(names)
 
 
 def renamed(node: Node, rename: Callable[[str], str]) -> Node:
@@ -184,16 +200,6 @@ def plain_name(variable: Variable) -> str:
     if isinstance(variable, Factor):
         return plain_name(variable.of)
     return variable.name if isinstance(variable, Column) else str(variable)
-
-
-def _names(variable: Variable) -> Iterator[str]:
-    if isinstance(variable, Column):
-        yield variable.name
-    elif isinstance(variable, Factor):
-        yield from _names(variable.of)
-    elif isinstance(variable, Call):
-        for argument in variable.arguments:
-            yield from _names(argument)
 
 
 def _is_arithmetic(variable: Variable) -> bool:

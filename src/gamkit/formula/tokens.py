@@ -1,7 +1,7 @@
 """A formula's text as a stream of tokens that can point at its own mistakes."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from gamkit import limits
 from gamkit.errors import GamkitError
@@ -9,14 +9,15 @@ from gamkit.formula.syntax import BARE_NAME
 from gamkit.messages import Message, msg
 
 _TOKEN = re.compile(
-    r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"""
+    r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"""
     rf"""|(?P<name>{BARE_NAME})|`(?P<quoted>(?:[^`]|``)+)`"""
-    r"""|["'“‘](?P<text>[^"'“”‘’]*)["'”’]|(?P<symbol>\*\*|[<>=!]=|\S))"""
+    r"""|["'“‘](?P<text>[^"'“”‘’]*)["'”’]|(?P<symbol>\*\*|[<>=!]=|\S)"""
 )
 _SPELLINGS = {"**": "^"} | dict(zip("（），～＋＊：＝", "(),~+*:=", strict=True))
 
 
-class Token(NamedTuple):
+@dataclass(slots=True)
+class Token:
     kind: str
     text: str
     position: int
@@ -29,7 +30,7 @@ class Tokens:
             raise GamkitError(message, field)
         self._source = source = source.rstrip()
         self._field = field
-        self._tokens = [_token(match) for match in _TOKEN.finditer(source)]
+        self._tokens = list(map(_token, _TOKEN.finditer(source)))
         self._tokens += [Token("end", "", len(source))] * 2
         self._index, self.current = 0, self._tokens[0]
 
@@ -47,7 +48,7 @@ class Tokens:
         return self.current.kind == "name" and self.current.text in names and self.at("(", ahead=1)
 
     def take(self, symbol: str) -> bool:
-        return self.at(symbol) and bool(self.advance())
+        return self.current.text == symbol and self.current.kind == "symbol" and bool(self.advance())
 
     def expect(self, symbol: str) -> None:
         if not self.take(symbol):
@@ -68,7 +69,4 @@ class Tokens:
 def _token(match: re.Match[str]) -> Token:
     kind = match.lastgroup or "symbol"
     text = match[kind]
-    position = match.end() - len(match[0].lstrip())
-    if kind == "symbol":
-        return Token(kind, _SPELLINGS.get(text, text), position)
-    return Token(kind, text.replace("``", "`"), position)
+    return Token(kind, _SPELLINGS.get(text, text) if kind == "symbol" else text.replace("``", "`"), match.start())

@@ -54,8 +54,8 @@ def fit(
     `select=True` lets a whole smooth shrink away. `n_splines` is the k of smooths that give none.
     """
     asked = specify(formula, family, weights, lam, link, select, event, n_splines, spline_degree)
-    observations, library = observed(asked, data)
-    return fit_observations(observations, library)
+    with single_threaded_blas:
+        return _fitted(*observed(asked, data))
 
 
 def specify(

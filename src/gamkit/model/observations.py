@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from gamkit.data.chunk import Kind
 from gamkit.data.dataset import Dataset, Opened
@@ -23,7 +23,6 @@ from gamkit.formula.syntax import (
     columns_in,
     plain_name,
     renamed,
-    variables_of,
 )
 from gamkit.messages import msg
 from gamkit.model.outcome import Outcome, decide
@@ -41,7 +40,7 @@ class Specification:
     degree: int = 3
     n_splines: int | str = "auto"
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.formula.columns, *filter(None, [self.weights])]))
 
@@ -64,17 +63,16 @@ class Specification:
 
 def feature_keys(formula: Formula) -> dict[str, str]:
     """For each feature, the variable that describes it: its column, or the factor made of that."""
-    used = {variable for term in formula.terms for variable in variables_of(term)}
-    columns = map(Column, formula.features)
-    return {column.name: str(Factor(column) if Factor(column) in used else column) for column in columns}
+    variables = formula.variables
+    factors = {variable.of: variable for variable in variables if isinstance(variable, Factor)}
+    return {column.name: str(factors.get(column, column)) for column in map(Column, columns_in(*variables))}
 
 
 def predictors(formula: Formula) -> dict[str, Variable]:
-    variables: dict[str, Variable] = {
-        str(part): part for term in formula.terms for part in variables_of(term)
-    }
+    variables = {str(variable): variable for variable in formula.variables}
     for name, key in feature_keys(formula).items():
-        variables.setdefault(key, Column(name))
+        if key not in variables:
+            variables[key] = Column(name)
     if formula.offsets:
         variables[OFFSET] = reduce(_sum, formula.offsets)
     return variables
