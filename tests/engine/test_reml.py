@@ -83,7 +83,13 @@ def test_eliminating_the_tail_equals_a_dense_inverse(tail):
     np.testing.assert_allclose(factor.solve(diagonals), diagonals @ inverse, atol=1e-12)
     np.testing.assert_allclose(factor.inverse.columns, inverse[:, :5], atol=1e-12)
     np.testing.assert_allclose(factor.inverse.diagonal(), inverse.diagonal(), atol=1e-12)
-    np.testing.assert_allclose(factor.squared(diagonals), diagonals @ inverse**2, atol=1e-12)
+    np.testing.assert_allclose(factor.squared(diagonals[0]), diagonals[0] @ inverse**2, atol=1e-12)
+    diagonals[[0, 2], 5:] = diagonals[1, :5] = 0
+    left, right = random.normal(size=(2, 5 + tail))
+    middle = inverse * (inverse + np.outer(left, right) + np.outer(right, left))
+    np.testing.assert_allclose(
+        factor.curvatures(diagonals, left, right), diagonals @ middle @ diagonals.T, atol=1e-12
+    )
     np.testing.assert_allclose(factor.block(np.arange(5, 5 + tail)), inverse[5:, 5:], atol=1e-12)
 
 

@@ -130,7 +130,9 @@ def _untied(breaks: Floats, key: str, profile: Profile) -> Floats:
     return np.asarray(np.quantile(profile.distinct(key), _evenly(len(breaks))))
 
 
-def _bases(term: Smooth, margins: Sequence[tuple[str, int]], breaks: Mapping[tuple[str, int], Floats], degree: int) -> tuple[Basis, ...]:
+def _bases(
+    term: Smooth, margins: Sequence[tuple[str, int]], breaks: Mapping[tuple[str, int], Floats], degree: int
+) -> tuple[Basis, ...]:
     if term.period:
         return (Basis(np.linspace(*term.period, margins[0][1]), degree, cyclic=True),)
     return tuple([Basis(breaks[margin], degree) for margin in margins])

@@ -6,6 +6,8 @@ import numpy as np
 
 from gamkit.arrays import Floats
 
+NO_TAIL = np.zeros(0)
+
 
 @dataclass(frozen=True)
 class Bordered:

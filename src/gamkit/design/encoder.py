@@ -43,7 +43,9 @@ class Encoder:
     products: Mapping[Term, Product]  # the numeric part of each term
 
     def cells(self, term: Term) -> Cells:
-        keys = tuple([key for key in map(str, variables_of(term)) if key in self.levels]) if self.levels else ()
+        keys = (
+            tuple([key for key in map(str, variables_of(term)) if key in self.levels]) if self.levels else ()
+        )
         return Cells(keys, tuple([self.levels[key] for key in keys])) if keys else _ONE_CELL
 
     @cached_property

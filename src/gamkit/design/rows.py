@@ -9,11 +9,10 @@ import numpy as np
 
 from gamkit.arrays import Floats, Integers
 from gamkit.design import kernels
-from gamkit.design.bordered import Bordered
+from gamkit.design.bordered import NO_TAIL, Bordered
 
 _TABLE_SIZE = 65_536
 _scratch = threading.local()
-_NO_TAIL = np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Rows:
         out = np.zeros((layout.n_columns, layout.n_head))
         kernels.half_gram(*self._pairs(), weights, out.ravel())
         if not layout.n_tail:
-            return Bordered(out, _NO_TAIL)
+            return Bordered(out, NO_TAIL)
         levels, squares = self._tail()
         return Bordered(out, np.bincount(levels, weights * squares, layout.n_tail).astype(float))
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamkit.arrays import Floats
-from gamkit.compiling import array, kernel
+from gamkit.compiling import FLOAT, array, kernel
 from gamkit.engine.factor import Factor, NotPositiveError
 from gamkit.engine.families import Family
 from gamkit.engine.stats import Stats
@@ -58,7 +58,7 @@ class Criterion:
         self.problem, self.stats, self.coefficients, self.family = problem, stats, coefficients, family
         self.floor = _ROUNDING * stats.rounding_scale
         self._least = problem.least_deviance + 100 * _ROUNDING * abs(stats.deviance)
-        self._right = stats.score + stats.gram @ coefficients
+        self._right = stats.score + stats.gram @ coefficients + self.floor * coefficients
         self._tilt = stats.tilt
 
     def at(self, log_lam: Floats) -> Point:
@@ -66,11 +66,12 @@ class Criterion:
         penalty = np.exp(log_lam).dot(problem.penalties)
         total = penalty + problem.prior
         factor = self._factorised(total)
-        coefficients = factor.solve(self._right + self.floor * self.coefficients)
+        coefficients = factor.solve(self._right)
         step = coefficients - self.coefficients
-        movement = float(step.dot(stats.gram @ step))
-        deviance = stats.deviance - 2 * float(stats.score.dot(step)) + movement
-        roughness, log_penalty = _penalty_sums(coefficients, total, penalty)
+        movement, slope, roughness, log_penalty = _sums(
+            step, stats.gram @ step, stats.score, coefficients, total, penalty
+        )
+        deviance = stats.deviance - 2 * slope + movement
         penalised, value = deviance + roughness, factor.log_determinant - log_penalty
         if self._tilt is not None:
             value += float(self._tilt.dot(step))
@@ -92,6 +93,7 @@ class Criterion:
             try:
                 return Factor(self.stats.gram, diagonal + self.floor)
             except NotPositiveError:
+                self._right = self._right + 99 * self.floor * self.coefficients
                 self.floor = 100 * self.floor
         raise NotPositiveError
 
@@ -102,13 +104,11 @@ class Criterion:
         weighed = coefficients / point.scale
         if self._tilt is not None:
             weighed -= factor.solve(self._tilt)
-        pulls, size = each * coefficients, len(each)
-        through = factor.inverse.diagonal(), factor.solve(pulls), factor.squared(each)
-        gradient, hessian, freedom = np.zeros(size), np.zeros((size, size)), np.zeros(size)
-        _add_derivatives(each, point.penalty, coefficients, weighed, *through, gradient, hessian, freedom)
-        if self.family.profiles_scale:
-            sizes = pulls.dot(coefficients) / point.scale
-            hessian -= sizes[:, None] * (sizes / (2 * self.problem.n_spare))
+        hessian = factor.curvatures(each, weighed, coefficients)
+        gradient, freedom, sizes = np.zeros(len(each)), np.zeros(len(each)), np.zeros(len(each))
+        known = each, point.penalty, coefficients, weighed, factor.inverse.diagonal()
+        spare = self.problem.n_spare if self.family.profiles_scale else math.inf
+        _complete_derivatives(*known, point.scale, float(spare), gradient, hessian, freedom, sizes)
         return gradient, hessian, freedom
 
     def distance(self, point: Point) -> float:
@@ -136,48 +136,59 @@ class Criterion:
         if rescaling.any():
             gradient += rescaling * self.derivatives(point)[0].sum()
         of_scale = np.eye(len(gradient))[-1] * self.family.estimates_scale
-        gradient -= of_scale * ((point.penalised_deviance - self.stats.deviance) / scale + self.problem.n_free) / 2
+        gradient -= (
+            of_scale * ((point.penalised_deviance - self.stats.deviance) / scale + self.problem.n_free) / 2
+        )
         pulls, rates = shape.score_slopes - rescaling[:, None] * pulled, rescaling - of_scale
         hessian = shape.hessian - point.factor.solve(pulls) @ pulls.T / scale
         return gradient, hessian + np.outer(rates, rates) * (pulled @ point.coefficients) / (2 * scale)
 
 
-@kernel(array(1), array(1), array(1))
-def _penalty_sums(coefficients: Floats, total: Floats, penalty: Floats) -> tuple[float, float]:
-    """The coefficients' cost under `total`, and the log of the product of what is not zero in `penalty`."""
-    roughness, log_product = 0.0, 0.0
-    for at in range(len(total)):
+@kernel(*[array(1)] * 6)
+def _sums(
+    step: Floats, gram_step: Floats, score: Floats, coefficients: Floats, total: Floats, penalty: Floats
+) -> tuple[float, float, float, float]:
+    """The step's products, the coefficients' cost, and the log of the product of the non-zero penalties."""
+    movement, slope, roughness, log_product = 0.0, 0.0, 0.0, 0.0
+    for at in range(len(step)):
+        movement += step[at] * gram_step[at]
+        slope += step[at] * score[at]
         roughness += total[at] * coefficients[at] * coefficients[at]
         if penalty[at] > 0:
             log_product += math.log(penalty[at])
-    return roughness, log_product
+    return movement, slope, roughness, log_product
 
 
-@kernel(array(2), *[array(1)] * 4, array(2), array(2), *(array(rank, written=True) for rank in (1, 2, 1)))
-def _add_derivatives(
+@kernel(array(2), *[array(1)] * 4, FLOAT, FLOAT, *(array(rank, written=True) for rank in (1, 2, 1, 1)))
+def _complete_derivatives(
     each: Floats,
     penalty: Floats,
     coefficients: Floats,
     weighed: Floats,
     variances: Floats,
-    solved: Floats,
-    squared: Floats,
+    scale: float,
+    spare: float,
     gradient: Floats,
     hessian: Floats,
     freedom: Floats,
+    sizes: Floats,
 ) -> None:
-    """At a fixed scale. For each penalty Sⱼ, `solved` has VSⱼβ and `squared` the diagonal of VSⱼV."""
+    """`hessian` comes with the factor's curvatures.
+
+    The scale rests on `spare` rows, infinite if it is known.
+    """
     for i in range(len(each)):
         for at in range(len(penalty)):
             own = each[i, at]
-            if own == 0:
-                continue
-            share = own / penalty[at]
-            left = share - own * variances[at]
-            freedom[i] += left
-            gradient[i] += (own * coefficients[at] * weighed[at] - left) / 2
-            for j in range(len(each)):
-                cross = own * weighed[at] * solved[j, at] / 2
-                hessian[i, j] += (share * (each[j, at] / penalty[at]) - own * squared[j, at]) / 2 - cross
-                hessian[j, i] -= cross
+            if own != 0:
+                share = own / penalty[at]
+                freedom[i] += share - own * variances[at]
+                gradient[i] += own * coefficients[at] * weighed[at]
+                sizes[i] += own * coefficients[at] * coefficients[at] / scale
+                for j in range(len(each)):
+                    hessian[i, j] -= share * (each[j, at] / penalty[at])
+        gradient[i] = (gradient[i] - freedom[i]) / 2
+    for i in range(len(each)):
+        for j in range(len(each)):
+            hessian[i, j] = -(hessian[i, j] + sizes[i] * sizes[j] / spare) / 2
         hessian[i, i] += gradient[i]

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from gamkit.arrays import Floats, Integers
 from gamkit.compiling import array, kernel
-from gamkit.design.bordered import Bordered
+from gamkit.design.bordered import NO_TAIL, Bordered
 
 
 class NotPositiveError(ArithmeticError):
@@ -51,7 +51,7 @@ class Factor:
         head = lapack.dpotri(self._root, lower=True)[0].T
         _mirror(head)
         if not self._has_tail:
-            return Bordered(head, np.zeros(0))
+            return Bordered(head, NO_TAIL)
         border = -self._coupling @ head
         return Bordered(
             np.concatenate((head, border)), 1 / self._tail - (border * self._coupling).sum(axis=1)
@@ -66,19 +66,27 @@ class Factor:
             np.diag(1 / self._tail[levels]) - self.inverse.border[levels] @ self._coupling[levels].T
         )
 
-    def squared(self, diagonals: Floats) -> Floats:
-        """For each row d, the diagonal of V diag(d) V."""
-        inverse = self.inverse
-        squares = inverse.columns * inverse.columns
+    def curvatures(self, diagonals: Floats, left: Floats, right: Floats) -> Floats:
+        """tr(VDᵢVDⱼ) + lᵀDᵢVDⱼr + rᵀDᵢVDⱼl for each two diagonals, of which one at most is in the tail."""
+        sums = np.zeros((len(diagonals), self._p))
+        _add_curvatures(self.inverse.columns, diagonals, left, right, sums)
         if not self._has_tail:
-            return np.asarray(diagonals.dot(squares))
-        p = self._p
-        result = diagonals[:, :p] @ squares.T
-        for row in np.flatnonzero(diagonals[:, p:].any(axis=1)):
-            weights = diagonals[row, p:]
-            middle = self._coupling.T @ (weights[:, None] * self._coupling)
-            result[row] += ((inverse.columns @ middle) * inverse.columns).sum(axis=1)
-            result[row, p:] += weights * (2 * inverse.tail - 1 / self._tail) / self._tail
+            return np.asarray(sums.dot(diagonals.T))
+        result: Floats = sums.dot(diagonals[:, : self._p].T)
+        for row in np.flatnonzero(diagonals[:, self._p :].any(axis=1)):
+            own = diagonals[row]
+            result[:, row] = result[row]
+            result[row, row] = own @ (self.squared(own) + 2 * left * self.solve(own * right))
+        return result
+
+    def squared(self, diagonal: Floats) -> Floats:
+        """The diagonal of V diag(d) V."""
+        inverse, p = self.inverse, self._p
+        result: Floats = (inverse.columns * inverse.columns) @ diagonal[:p]
+        if self._has_tail:
+            middle = self._coupling.T @ (diagonal[p:, None] * self._coupling)
+            result += ((inverse.columns @ middle) * inverse.columns).sum(axis=1)
+            result[p:] += diagonal[p:] * (2 * inverse.tail - 1 / self._tail) / self._tail
         return result
 
 
@@ -103,3 +111,14 @@ def _mirror(upper: Floats) -> None:
     for row in range(len(upper)):
         for column in range(row):
             upper[row, column] = upper[column, row]
+
+
+@kernel(array(2), array(2), array(1), array(1), array(2, written=True))
+def _add_curvatures(columns: Floats, diagonals: Floats, left: Floats, right: Floats, sums: Floats) -> None:
+    for i in range(len(diagonals)):
+        for row in range(len(columns)):
+            own, left_row, right_row = diagonals[i, row], left[row], right[row]
+            if own != 0:
+                for at in range(columns.shape[1]):
+                    entry = columns[row, at]
+                    sums[i, at] += own * entry * (entry + left_row * right[at] + right_row * left[at])

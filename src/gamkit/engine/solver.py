@@ -50,7 +50,10 @@ def starting_log_lam(gram: Bordered, penalties: Floats, n_rows: int) -> Floats:
     ratios = np.divide(information, penalties, out=np.full(penalties.shape, np.inf), where=penalised)
     ratios.sort()
     counts = penalised.sum(axis=1).tolist()
-    chosen = (row[count - 1 if crowded else count // 3] if count else 1 for row, count in zip(ratios, counts, strict=True))
+    chosen = (
+        row[count - 1 if crowded else count // 3] if count else 1
+        for row, count in zip(ratios, counts, strict=True)
+    )
     return np.array([*map(math.log, chosen)])
 
 

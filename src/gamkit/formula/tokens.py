@@ -69,4 +69,6 @@ class Tokens:
 def _token(match: re.Match[str]) -> Token:
     kind = match.lastgroup or "symbol"
     text = match[kind]
-    return Token(kind, _SPELLINGS.get(text, text) if kind == "symbol" else text.replace("``", "`"), match.start())
+    return Token(
+        kind, _SPELLINGS.get(text, text) if kind == "symbol" else text.replace("``", "`"), match.start()
+    )

@@ -114,7 +114,7 @@ class ModelCore:
     def reference_freedom(self) -> Floats:
         """The diagonal of 2F - F², where F = I - V diag(S). Tests take their degrees of freedom from it."""
         diagonal = self.fit.penalty + self.fit.floor
-        return np.asarray(1 - diagonal * self.fit.factor.squared(diagonal[None])[0])
+        return np.asarray(1 - diagonal * self.fit.factor.squared(diagonal))
 
     @property
     def residual_df(self) -> float:
