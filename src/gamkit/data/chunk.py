@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from gamkit.arrays import Floats, Integers, Mask
+from gamkit.compiling import array, kernel
 
 Kind: TypeAlias = Literal["number", "date", "datetime", "labels"]
 
@@ -99,18 +100,20 @@ def _joined(parts: list[Values]) -> Values:
 
 
 def uniform(rows: Integers, seed: int) -> Floats:
-    """A seeded uniform number in (0, 1) for each row, the same however the rows are partitioned.
-
-    The row number is scrambled by the SplitMix64 finaliser.
-    """
+    """A seeded uniform number in (0, 1) for each row, the same however the rows are partitioned."""
     start, draws = np.random.SeedSequence(seed).generate_state(1, np.uint64), np.empty(len(rows))
-    for first in range(0, len(rows), CHUNK_ROWS):  # in cache, which is four times as quick
-        bits = rows[first : first + CHUNK_ROWS].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-        bits ^= bits >> np.uint64(31)
-        draws[first : first + CHUNK_ROWS] = ((bits >> np.uint64(12)).view(np.int64) + 0.5) / 2**52
+    _scramble(np.ascontiguousarray(rows, np.int64), start, draws)
     return draws
+
+
+@kernel(array(1, "int64"), array(1, "uint64"), array(1, written=True))
+def _scramble(rows: Integers, start: Integers, draws: Floats) -> None:
+    """The SplitMix64 finaliser."""
+    for at in range(len(rows)):
+        bits = np.uint64(rows[at]) * np.uint64(0x9E3779B97F4A7C15) + start[0]
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        draws[at] = (np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2**52
 
 
 def to_days(moment: date) -> float:

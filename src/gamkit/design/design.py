@@ -101,7 +101,7 @@ class Design:
     @cached_property
     def free(self) -> Integers:
         """The coefficients that no penalty touches."""
-        return (self.penalties.sum(axis=0) == 0).nonzero()[0]
+        return np.flatnonzero(self.penalties.sum(axis=0) == 0)
 
     @cached_property
     def transform(self) -> Floats:

@@ -60,6 +60,8 @@ class Fit:
 def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, select: bool) -> Fit:
     """`lam` is None for REML, one number for all penalties, or one for each."""
     gaussian = isinstance(family, Gaussian)
+    if not gaussian:
+        passes.keep_rows()
     sample = None if gaussian or n_rows < _SAMPLE_FROM else passes.sampled(_sample_size(n_rows) / n_rows)
     design, first = _first_pass(passes, sample, family, select)
     assert first.totals is not None

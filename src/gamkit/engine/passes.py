@@ -40,8 +40,11 @@ class Passes:
 
     def __init__(self, source: Source, encoder: Encoder, origin: float, level: float) -> None:
         self.source, self.encoder, self.origin, self.level = source, encoder, origin, level
-        self.count = 0
         self._kept: list[tuple[Rows, Chunk]] | None = None
+
+    def keep_rows(self) -> None:
+        """Encode them once for many passes, if they are few."""
+        source, encoder = self.source, self.encoder
         if (
             isinstance(source, MemorySource)
             and len(source.chunk) * len(encoder.layout.reach) < _KEPT_STRIP_ROWS
@@ -51,7 +54,6 @@ class Passes:
             )
 
     def raw(self, request: Request) -> Stats:
-        self.count += 1
         if self._kept:
             return added(
                 ordered_map(lambda pair: _statistics(request, self.origin, self.level, *pair), self._kept)
@@ -59,7 +61,9 @@ class Passes:
         return self.source.total(partial(_encoded_statistics, request, self.origin, self.level, self.encoder))
 
     def sampled(self, fraction: float) -> "Passes":
-        return Passes(self.source.sample(fraction), self.encoder, self.origin, self.level)
+        sample = Passes(self.source.sample(fraction), self.encoder, self.origin, self.level)
+        sample.keep_rows()
+        return sample
 
     def __call__(
         self,
