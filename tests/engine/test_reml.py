@@ -110,6 +110,29 @@ def test_a_warm_start_reaches_the_same_fit(name, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "link"), [("binomial", None), ("binomial", "cloglog"), ("quasipoisson", None)]
+)
+def test_leaving_out_the_tilt_moves_a_well_determined_fit_by_a_hundredth_of_an_error(name, link, monkeypatch):
+    data, one_pass, tilted = additive(name, 80_000), Passes.raw, []
+
+    def watched(passes, request):
+        tilted[-1] |= request.covariance is not None
+        return one_pass(passes, request)
+
+    def fitted():
+        tilted.append(False)
+        return gamkit.fit("y ~ s(x) + s(z) + s(noise) + g", data, name, link=link)
+
+    monkeypatch.setattr(Passes, "raw", watched)
+    quick = fitted()
+    monkeypatch.setattr("gamkit.engine.estimation._SLIGHT_VARIANCE", 0.0)
+    full = fitted().predict_interval(data, scale="link")
+    assert tilted == [False, True]
+    errors = (quick.predict(data, "link") - full["estimate"].to_numpy()) / full["se"].to_numpy()
+    assert np.abs(errors).max() < 0.01
+
+
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     data, fits = additive("poisson", 70_000), []
     for threads in ("1", "3"):

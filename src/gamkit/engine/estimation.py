@@ -23,6 +23,8 @@ from gamkit.messages import msg
 PRIOR = 1e-8  # the precision of coefficients on a standardised link scale: a standard deviation of 10,000
 _SAMPLE_PRIOR = 0.05  # a sample may be separated where the whole is not
 _SAMPLE_FROM = 40_000
+# The tilt is a third of a pass, and the criterion gains from it about 1e-4 times the sum of the variances.
+_SLIGHT_VARIANCE = 0.1
 _MEANINGLESS = 5.0  # on a log or logit scale
 
 
@@ -199,7 +201,8 @@ def _tolerance(problem: Problem, gram: Bordered, choose: bool) -> Tolerance:
     """
     rows_each = min(problem.n_rows, 4 * gram.columns[0, 0]) / len(problem.prior)
     if choose:
-        return Tolerance(min(max(1e-6 * rows_each**2, 1e-5), 0.03), 0.01)
+        variance = _SLIGHT_VARIANCE if problem.n_rows >= _SAMPLE_FROM else 0.0
+        return Tolerance(min(max(1e-6 * rows_each**2, 1e-5), 0.03), 0.01, variance)
     return Tolerance(1e-6 * max(1, rows_each), 3e-4)
 
 

@@ -76,8 +76,6 @@ class Passes:
     ) -> Stats:
         """The same in the model's own coefficients."""
         raw_covariance = covariance and covariance.sandwiched(design.transform.T)
-        # A pass with a covariance may well be the last.
-        describe = describe or (covariance is not None and family.is_canonical)
         request = Request(family, design.raw(coefficients), raw_covariance, expected, describe)
         return reduced(design, self.raw(request))
 

@@ -22,6 +22,7 @@ class Tolerance(NamedTuple):
 
     gain: float  # in the criterion
     distance: float  # in the linear predictor
+    variance: float = 0.0  # if the coefficients' variances add up to less, passes leave the tilt out
 
 
 class Move(NamedTuple):

@@ -22,7 +22,12 @@ _NEAR = 0.3  # a step in the linear predictor, in root mean square, within which
 
 class Evaluate(Protocol):
     def __call__(
-        self, coefficients: Floats, family: Family, covariance: Bordered | None = None, expected: bool = False
+        self,
+        coefficients: Floats,
+        family: Family,
+        covariance: Bordered | None = None,
+        expected: bool = False,
+        describe: bool = False,
     ) -> Stats: ...
 
 
@@ -108,7 +113,7 @@ def solve(
         if search and iteration == _BOLD_ITERATIONS:
             search.turn_careful()
         assumed = move.goal if search and distance < _NEAR else None
-        criterion, rescaling = _advanced(move, assumed, evaluate)
+        criterion, rescaling = _advanced(move, assumed, evaluate, tolerance)
         log_lam = move.goal.log_lam + rescaling
     criterion, point = _factorised(criterion, log_lam, evaluate)
     stay = Move(criterion, point._replace(coefficients=criterion.coefficients), criterion.family)
@@ -135,7 +140,14 @@ def _factorised(criterion: Criterion, log_lam: Floats, evaluate: Evaluate) -> tu
         return criterion, criterion.at(log_lam)
 
 
-def _advanced(move: Move, assumed: Point | None, evaluate: Evaluate) -> tuple[Criterion, float]:
+def _is_tilted(point: Point, family: Family, tolerance: Tolerance) -> bool:
+    """Whether the weights' dependence on lam can move the minimum by more than the search leaves anyway."""
+    return bool(family.shape) or point.scale * point.factor.inverse.diagonal().sum() > tolerance.variance
+
+
+def _advanced(
+    move: Move, assumed: Point | None, evaluate: Evaluate, tolerance: Tolerance
+) -> tuple[Criterion, float]:
     """The next pass, as far along the move as lowers the penalised loss, and the rescaling of lam there."""
     start, step = move.criterion, move.coefficients - move.criterion.coefficients
 
@@ -148,11 +160,13 @@ def _advanced(move: Move, assumed: Point | None, evaluate: Evaluate) -> tuple[Cr
     before = loss(start.stats, start.coefficients, start.family, 0)
     # REML's shape is not the likelihood's: it may cost up to about one unit for each coefficient.
     limit = before + 1e-9 * (abs(before) + 1) + 2 * len(step) * float(np.abs(move.shape_change).sum())
+    inverse = assumed.factor.inverse if assumed and _is_tilted(assumed, start.family, tolerance) else None
+    may_be_last = assumed is not None and start.family.is_canonical
     for share in 0.5 ** np.arange(40):
         coefficients, rescaling = start.coefficients + share * step, share * move.rescaling
         family = start.family.with_shape(start.family.shape + share * move.shape_change)
-        covariance = assumed and assumed.factor.inverse.scaled(math.exp(-rescaling))
-        stats = evaluate(coefficients, family, covariance)
+        covariance = inverse and inverse.scaled(math.exp(-rescaling))
+        stats = evaluate(coefficients, family, covariance, describe=may_be_last)
         if loss(stats, coefficients, family, rescaling) <= limit:
             break
     return Criterion(start.problem, stats, coefficients, family), rescaling
