@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from operator import itemgetter
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gamkit.arrays import Floats, Integers, Mask
 from gamkit.compiling import array, kernel
+from gamkit.data.threads import ordered_map
 
 Kind: TypeAlias = Literal["number", "date", "datetime", "labels"]
 
@@ -56,7 +58,9 @@ class Chunk:
         return len(self.rows)
 
     def __getitem__(self, rows: slice | Integers | Mask) -> "Chunk":
-        return Chunk({key: values[rows] for key, values in self.columns.items()}, self.rows[rows])
+        mapper = map if isinstance(rows, slice) or len(rows) <= CHUNK_ROWS else ordered_map
+        taken = mapper(itemgetter(rows), self.columns.values())
+        return Chunk(dict(zip(self.columns, taken, strict=True)), self.rows[rows])
 
     def numbers(self, key: str) -> Floats:
         values = self.columns[key]

@@ -110,7 +110,9 @@ class Design:
         matrix = np.zeros((layout.n_head, self.size - layout.n_tail))
         for block, columns in list(self.columns.items())[: -1 if layout.n_tail else None]:
             first = self.encoder.first_column(block.term)
-            if block.basis.ndim == 1:
+            if block.term is None:
+                matrix[self.encoder.constant, columns] = 1
+            elif block.basis.ndim == 1:
                 matrix[first + block.basis.astype(int), np.arange(columns.start, columns.stop)] = 1
             else:
                 first += block.cell * len(block.basis)

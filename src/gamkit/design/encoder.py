@@ -32,6 +32,7 @@ _ONE_CELL = Cells()
 class _Placement(NamedTuple):
     layout: Layout
     first_columns: Mapping[Term | None, int]
+    constant: slice
     strips: list[tuple[Encoding, int, slice]]  # each encoding's first column and strips, the wide ones first
 
 
@@ -71,6 +72,12 @@ class Encoder:
         if tail:
             firsts[tail] = n_head
             placed.append((self._encoding(tail), n_head))
+        constant = slice(0, 1)
+        for encoding, first in placed if not numeric else ():
+            if isinstance(encoding, Splines) and not encoding.by.keys and not encoding.times.keys:
+                # B-splines add up to one, so the intercept needs no strip of its own.
+                constant, placed = slice(first, first + encoding.size), placed[1:]
+                break
         strips, n_wide = [], 0
         reach: list[tuple[int, int]] = []
         for encoding, first in sorted(placed, key=lambda pair: not pair[0].wide):
@@ -79,7 +86,7 @@ class Encoder:
             reach += own
             n_wide += encoding.wide * len(own)
         layout = Layout(n_wide, np.array(reach, np.int64), n_head, self.cells(tail).size if tail else 0)
-        return _Placement(layout, firsts, strips)
+        return _Placement(layout, firsts, constant, strips)
 
     def _encoding(self, term: Term) -> Encoding:
         if isinstance(term, Smooth):
@@ -90,6 +97,11 @@ class Encoder:
 
     def first_column(self, term: Term | None) -> int:
         return self._placement.first_columns[term]
+
+    @property
+    def constant(self) -> slice:
+        """Columns that add up to one in every row."""
+        return self._placement.constant
 
     @property
     def layout(self) -> Layout:

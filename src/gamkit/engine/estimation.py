@@ -65,7 +65,8 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
     if not gaussian:
         passes.keep_rows()
     sample = None if gaussian or n_rows < _SAMPLE_FROM else passes.sampled(_sample_size(n_rows) / n_rows)
-    design, first = _first_pass(passes, sample, family, select)
+    part = sample.raw(Request(family, expected=True, describe=True)) if sample else None
+    design, first = _first_pass(passes, part, family, select)
     assert first.totals is not None
     penalties = design.penalties
     _require_rows(design, n_rows)
@@ -81,13 +82,17 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
         totals = replace(first.totals, deviance=loss, pearson=loss, squared_residual=loss)
         found = Move(criterion, point, family)
     else:
-        start = _warm_start(problem, sample, design, start) if sample else start
+        if sample and part:
+            start = _warm_start(
+                problem, sample, design, start, None if family.shape else reduced(design, part)
+            )
         reusable = None if sample or family.shape else first
         tolerance = _tolerance(problem, first.gram, choose)
         found, convergence = solve(problem, partial(passes, design), start, reusable, choose, tolerance)
         criterion, totals, loss = _described(found, passes, design)
         null = first.deviance
-        if family.shape or first.score[0] ** 2 > 1e-12 * first.gram.columns[0, 0] * null:
+        off_centre = first.totals.residual**2 > 1e-12 * first.totals.weight * first.totals.squared_residual
+        if family.shape or design.encoder.formula.offsets or off_centre:
             null = null_deviance(passes.source, found.family, passes.origin)
     fit = Fit(
         design=design,
@@ -135,25 +140,27 @@ def _separated(fit: Fit, start: Bordered) -> tuple[int, ...]:
     )
 
 
-def _first_pass(passes: Passes, sample: Passes | None, family: Family, select: bool) -> tuple[Design, Stats]:
+def _first_pass(passes: Passes, part: Stats | None, family: Family, select: bool) -> tuple[Design, Stats]:
     """The design, and the statistics of the intercept alone.
 
-    With a sample its XᵀWX will do, because columns that differ there differ in the whole.
+    Given `part`, a sample's raw statistics, its XᵀWX will do, because columns that differ there differ in
+    the whole.
     """
-    request = Request(family, expected=True, describe=True)
-    raw = passes.raw(replace(request, gram=sample is None))
+    raw = passes.raw(Request(family, expected=True, describe=True, light=part is not None))
     assert raw.column_sums is not None
     design = Design.constrained(passes.encoder, raw.column_sums, select)
-    if sample:
-        part = sample.raw(request)
+    if part:
         assert part.column_sums is not None
-        raw = replace(raw, gram=part.gram.scaled(raw.column_sums[0] / part.column_sums[0]))
+        ratio = (
+            raw.column_sums[passes.encoder.constant].sum() / part.column_sums[passes.encoder.constant].sum()
+        )
+        raw = replace(raw, gram=part.gram.scaled(ratio), score=part.score * ratio)
     stats = reduced(design, raw)
     assert stats.rounding_scale is not None
     aliased = aliased_columns(design, stats.gram.head, stats.rounding_scale)
     if not aliased.any():
         return design, stats
-    if sample:
+    if part:
         return _first_pass(passes, None, family, select)
     design = design.without(aliased)
     return design, reduced(design, raw)
@@ -186,11 +193,13 @@ def _log_of(lam: Floats, count: int) -> Floats:
     return np.log(np.clip(np.resize(lam, count), 1e-200, 1e200))
 
 
-def _warm_start(problem: Problem, sample: Passes, design: Design, start: Estimate) -> Estimate:
+def _warm_start(
+    problem: Problem, sample: Passes, design: Design, start: Estimate, stats: Stats | None
+) -> Estimate:
     """Not lam: a sample would find a faint curve straight, and the search would then stay there."""
     prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
     rough = replace(problem, prior=prior, n_rows=_sample_size(problem.n_rows))
-    found, _ = solve(rough, partial(sample, design), start, None, False, Tolerance(50, 0.1))
+    found, _ = solve(rough, partial(sample, design), start, stats, False, Tolerance(50, 0.1))
     return Estimate(found.coefficients, start.log_lam, found.family)
 
 

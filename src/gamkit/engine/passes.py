@@ -9,7 +9,7 @@ from gamkit.arrays import Floats
 from gamkit.data.chunk import Chunk
 from gamkit.data.source import MemorySource, Source, added
 from gamkit.data.threads import ordered_map
-from gamkit.design.bordered import Bordered
+from gamkit.design.bordered import NO_TAIL, Bordered
 from gamkit.design.design import Design
 from gamkit.design.encoder import Encoder
 from gamkit.design.rows import Rows, whole_gram
@@ -18,7 +18,8 @@ from gamkit.engine.families import Binomial, Family, Gaussian
 from gamkit.engine.stats import ShapeStats, Stats, Totals
 
 _KEPT_STRIP_ROWS = 1_500_000  # beyond about 50 MB, encoding again is quicker than keeping
-_NO_GRAM = Bordered(np.zeros((0, 0)), np.zeros(0))
+_NO_SCORE: Floats = np.zeros(0)
+_NO_GRAM = Bordered(np.zeros((0, 0)), NO_TAIL)
 _SHAPE_STEP = 2e-3
 _CERTAIN = 1e-3  # as a share of the mean target
 
@@ -32,7 +33,7 @@ class Request:
     covariance: Bordered | None = None  # if given, the pass also differentiates the log determinant
     expected: bool = False  # expected weights, not observed ones
     describe: bool = False  # totals, not shape derivatives
-    gram: bool = True
+    light: bool = False  # without XᵀWX or the score
 
 
 class Passes:
@@ -114,12 +115,15 @@ def _statistics(request: Request, origin: float, level: float, rows: Rows, chunk
         eta = with_offset(eta + origin, chunk)
     terms = family.terms(y, eta)
     deviance = float(weights @ terms.deviance)
-    working = family.expected_weight(eta) if request.expected else terms.weight
+    gram, score = _NO_GRAM, _NO_SCORE
+    if not request.light:
+        gram = rows.half_gram(weights * (family.expected_weight(eta) if request.expected else terms.weight))
+        score = rows.transpose_dot(weights * terms.score)
     leverage = weights * rows.quadratic_forms(request.covariance) if request.covariance else None
     differentiate = family.shape and not request.describe
     return Stats(
-        gram=rows.half_gram(weights * working) if request.gram else _NO_GRAM,
-        score=rows.transpose_dot(weights * terms.score),
+        gram=gram,
+        score=score,
         deviance=deviance,
         tilt=None if leverage is None else rows.transpose_dot(leverage * terms.weight_slope),
         shape=_shape_statistics(family, rows, y, eta, weights, deviance, leverage) if differentiate else None,
