@@ -11,7 +11,11 @@ from gamkit.data.source import MemorySource
 from gamkit.design.bordered import Bordered
 from gamkit.engine.criterion import Criterion, Problem
 from gamkit.engine.factor import Factor
+from gamkit.engine.families import family_named
 from gamkit.engine.passes import Passes
+from gamkit.engine.search import Tolerance
+from gamkit.engine.solver import Estimate, solve
+from gamkit.engine.stats import Stats
 from gamkit.settings import FAMILIES
 
 FORMULA = 'y ~ s(x, k=7) + te(z, noise, k=4) + s(g, bs="re")'
@@ -131,6 +135,33 @@ def test_leaving_out_the_tilt_moves_a_well_determined_fit_by_a_hundredth_of_an_e
     assert tilted == [False, True]
     errors = (quick.predict(data, "link") - full["estimate"].to_numpy()) / full["se"].to_numpy()
     assert np.abs(errors).max() < 0.01
+
+
+def test_slight_overdispersion_that_the_sample_misses_is_still_found(monkeypatch):
+    random = np.random.default_rng([1, 100_000])
+    x, z = random.random((2, 100_000))
+    data = {"x": x, "z": z, "y": random.poisson(random.gamma(10, 0.005 * np.exp(0.5 * np.sin(6 * x))))}
+    warm = gamkit.fit("y ~ s(x) + s(z)", data, "negbin")
+    monkeypatch.setattr("gamkit.engine.estimation._SAMPLE_FROM", 10**9)
+    cold = gamkit.fit("y ~ s(x) + s(z)", data, "negbin")
+    assert warm.fit.family.theta == pytest.approx(cold.fit.family.theta, rel=0.05)
+    assert warm.fit.family.theta < 10
+
+
+def test_a_fit_that_cannot_advance_soon_gives_up():
+    passes = []
+
+    def misleading(coefficients, family, covariance=None, describe=False):
+        """The score points to where the deviance is higher."""
+        passes.append(coefficients)
+        gram, deviance = Bordered(np.eye(1), np.zeros(0)), 10 + coefficients[0]
+        return Stats(gram, np.ones(1), deviance, rounding_scale=np.ones(1))
+
+    problem = Problem(np.zeros((0, 1)), np.zeros(1), 100, 0.0)
+    start = Estimate(np.zeros(1), np.zeros(0), family_named("poisson", None))
+    _, convergence = solve(problem, misleading, start, None, False, Tolerance(1e-6, 1e-4))
+    assert not convergence.converged
+    assert len(passes) < 200
 
 
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):

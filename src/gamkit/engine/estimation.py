@@ -21,7 +21,8 @@ from gamkit.formula.syntax import RandomEffect
 from gamkit.messages import msg
 
 PRIOR = 1e-8  # the precision of coefficients on a standardised link scale: a standard deviation of 10,000
-_SAMPLE_PRIOR = 0.05  # a sample may be separated where the whole is not
+_SAMPLE_PRIOR = 1.0  # a sample may be separated where the whole is not, or miss a feature's far tail
+_KNOWN_SHAPE = 10.0  # its precision in a sample
 _SAMPLE_FROM = 40_000
 # The tilt is a third of a pass, and the criterion gains from it about 1e-4 times the sum of the variances.
 _SLIGHT_VARIANCE = 0.1
@@ -196,11 +197,16 @@ def _log_of(lam: Floats, count: int) -> Floats:
 def _warm_start(
     problem: Problem, sample: Passes, design: Design, start: Estimate, stats: Stats | None
 ) -> Estimate:
-    """Not lam: a sample would find a faint curve straight, and the search would then stay there."""
+    """Not lam, nor a shape that the sample hardly knows.
+
+    It would find a faint curve straight, or slight overdispersion absent, and the search would stay there.
+    """
     prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
     rough = replace(problem, prior=prior, n_rows=_sample_size(problem.n_rows))
     found, _ = solve(rough, partial(sample, design), start, stats, False, Tolerance(50, 0.1))
-    return Estimate(found.coefficients, start.log_lam, found.family)
+    shape = found.criterion.stats.shape
+    known = shape is not None and shape.hessian.diagonal().min() > _KNOWN_SHAPE
+    return Estimate(found.coefficients, start.log_lam, found.family if known else start.family)
 
 
 def _tolerance(problem: Problem, gram: Bordered, choose: bool) -> Tolerance:

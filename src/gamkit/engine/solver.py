@@ -16,6 +16,7 @@ from gamkit.engine.search import Move, Search, Tolerance
 from gamkit.engine.stats import Stats
 
 _MOST_ITERATIONS = 600
+_MOST_STALLS = 5
 _BOLD_ITERATIONS = 30
 _NEAR = 0.3  # a step in the linear predictor, in root mean square, within which the quadratic model holds
 
@@ -99,7 +100,7 @@ def solve(
     criterion = Criterion(problem, stats or evaluate(coefficients, family), coefficients, family)
     search = Search(select, tolerance, problem.n_rows) if select or family.shape else None
     assumed: Point | None = None  # whose covariance the last pass used
-    rescaling = 0.0
+    rescaling, stalls = 0.0, 0
     for iteration in range(1, _MOST_ITERATIONS + 1):
         criterion, point = _factorised(criterion, log_lam, evaluate)
         move, done, distance = Move(criterion, point, criterion.family), False, criterion.distance(point)
@@ -113,11 +114,13 @@ def solve(
         if search and iteration == _BOLD_ITERATIONS:
             search.turn_careful()
         assumed = move.goal if search and distance < _NEAR else None
-        criterion, rescaling = _advanced(move, assumed, evaluate, tolerance)
-        log_lam = move.goal.log_lam + rescaling
+        criterion, rescaling, stalled = _advanced(move, assumed, evaluate, tolerance)
+        log_lam, stalls = move.goal.log_lam + rescaling, stalls + 1 if stalled else 0
+        if stalls == _MOST_STALLS:
+            break
     criterion, point = _factorised(criterion, log_lam, evaluate)
     stay = Move(criterion, point._replace(coefficients=criterion.coefficients), criterion.family)
-    return stay, Convergence(False, _MOST_ITERATIONS, point.value)
+    return stay, Convergence(False, iteration, point.value)
 
 
 def _staleness(actual: Factor, assumed: Factor, rescaling: float) -> float:
@@ -147,8 +150,11 @@ def _is_tilted(point: Point, family: Family, tolerance: Tolerance) -> bool:
 
 def _advanced(
     move: Move, assumed: Point | None, evaluate: Evaluate, tolerance: Tolerance
-) -> tuple[Criterion, float]:
-    """The next pass, as far along the move as lowers the penalised loss, and the rescaling of lam there."""
+) -> tuple[Criterion, float, bool]:
+    """The next pass, as far along the move as lowers the penalised loss, and the rescaling of lam there.
+
+    The last result says that only a sliver of the move could be made, and that it gained next to nothing.
+    """
     start, step = move.criterion, move.coefficients - move.criterion.coefficients
 
     def loss(stats: Stats, coefficients: Floats, family: Family, rescaling: float) -> float:
@@ -167,6 +173,10 @@ def _advanced(
         family = start.family.with_shape(start.family.shape + share * move.shape_change)
         covariance = inverse and inverse.scaled(math.exp(-rescaling))
         stats = evaluate(coefficients, family, covariance, describe=may_be_last)
-        if loss(stats, coefficients, family, rescaling) <= limit:
+        if (after := loss(stats, coefficients, family, rescaling)) <= limit:
             break
-    return Criterion(start.problem, stats, coefficients, family), rescaling
+    return (
+        Criterion(start.problem, stats, coefficients, family),
+        rescaling,
+        share < 1e-3 and not after < before - 0.01,
+    )
