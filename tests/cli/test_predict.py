@@ -74,3 +74,13 @@ def test_parquet_is_streamed_and_a_late_error_leaves_no_file(command, model, mon
     assert status == 2
     assert "moon" in err
     assert {path.name for path in Path().iterdir()} == {"model.json", "new.csv", "parts", out}
+
+
+@pytest.mark.parametrize("out", ["p.csv", "p.xlsx"])
+def test_identifiers_keep_their_leading_zeros(command, model, out):
+    Path("ids.csv").write_text("id,pollution,region\n001,040,east\n020,55,north\n", encoding="utf-8")
+    assert command("predict", "model.json", "ids.csv", "--out", out).status == 0
+    table = pl.read_csv(out, infer_schema=False) if out.endswith("csv") else pl.read_excel(out)
+    assert table["id"].to_list() == ["001", "020"]
+    expected = model.predict({"pollution": [40, 55], "region": ["east", "north"]})
+    np.testing.assert_allclose(table["predicted"].cast(float), expected)

@@ -38,6 +38,7 @@ class Dataset:
     files: Sequence[Path] = ()
     notes: Sequence[Note] = ()
     problems: Mapping[str, GamkitError] = field(default_factory=dict)
+    padded: Sequence[Any] = ()
     encoding: str | None = None
     sheet: str | None = None
 
@@ -119,6 +120,7 @@ def _of_table(table: "Table", on_cluster: bool, files: Sequence[Path]) -> Datase
         files,
         table.notes,
         table.problems,
+        table.padded,
         table.encoding,
         table.sheet,
     )

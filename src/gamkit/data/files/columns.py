@@ -30,7 +30,7 @@ def typed_table(grid: Grid, settings: FileSettings, wanted: Sequence[str] = ()) 
     if not columns or grid.body.is_empty():
         raise no_data()
     clues = DecimalClues(settings.decimal, grid.separator, cache(lambda: _decimal_marks(grid)))
-    problems = {}
+    problems, padded = {}, []
     for position, column in enumerate(columns):
         try:
             is_text = column.dtype == pl.String
@@ -39,9 +39,11 @@ def typed_table(grid: Grid, settings: FileSettings, wanted: Sequence[str] = ()) 
             problems[column.name] = problem.with_traceback(None)
             texts = column if is_text else pl.Series(column.name, dtype=pl.String).clear(len(column))
             reading = Reading(read_categories(texts, grid.quotes_text).values)
+        if is_text and reading.values.dtype.is_numeric() and column.str.contains(r"^\s*0[0-9]").any():
+            padded.append(column)
         columns[position] = reading.values
         notes += reading.notes
-    return Table(pl.DataFrame(columns), (*grid.notes, *notes), problems)
+    return Table(pl.DataFrame(columns), (*grid.notes, *notes), problems, padded)
 
 
 def _read_typed(column: pl.Series) -> Reading:

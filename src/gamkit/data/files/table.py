@@ -1,6 +1,6 @@
 """What reading gives back, and the refusals that every kind of file shares."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -19,12 +19,14 @@ EXAMPLES = 5
 class Table:
     """Columns are Float64, Boolean, String, Enum, Date or Datetime, and a missing value is null.
 
-    A column in `problems` stays as text; its error says why it cannot be used as it is.
+    A column in `problems` stays as text; its error says why it cannot be used as it is. `padded` has the
+    text of numbers that were written with leading zeros, as identifiers often are.
     """
 
     frame: pl.DataFrame
     notes: tuple[Note, ...] = ()
     problems: Mapping[str, GamkitError] = field(default_factory=dict)
+    padded: Sequence[pl.Series] = ()
     encoding: str | None = None
     sheet: str | None = None
 
