@@ -14,7 +14,7 @@ from gamkit.engine.factor import Factor
 from gamkit.engine.families import family_named
 from gamkit.engine.passes import Passes
 from gamkit.engine.search import Tolerance
-from gamkit.engine.solver import Estimate, solve
+from gamkit.engine.solver import Estimate, solutions
 from gamkit.engine.stats import Stats
 from gamkit.settings import FAMILIES
 
@@ -148,6 +148,28 @@ def test_slight_overdispersion_that_the_sample_misses_is_still_found(monkeypatch
     assert warm.fit.family.theta < 10
 
 
+@pytest.mark.parametrize("seed", [18, 149, 183])
+def test_the_last_step_cannot_throw_an_outlying_row_far_off(seed):
+    random = np.random.default_rng(seed)
+    a, b = random.lognormal(0, 3, 20_000), random.normal(size=20_000)
+    y = random.poisson(np.exp(-3 + 1.5 * np.sin(5 * a.argsort().argsort() / len(a)) + 0.3 * b))
+    data = {"a": a, "b": b, "y": y}
+    model = gamkit.fit("y ~ te(a, b)", data, "poisson")
+    assert 0 < model.deviance_explained < 1
+    assert model.predict(data).sum() == pytest.approx(y.sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rare_category_converges_with_the_rest(seed):
+    """An unpenalised category's fitted counts add up to its observed ones."""
+    random = np.random.default_rng(seed)
+    x, g = random.random(200_000), random.choice(4, 200_000, p=[0.6, 0.3989, 0.001, 0.0001])
+    y = random.poisson(np.exp(np.sin(5 * x) + np.array([0, 0.3, -0.5, 0.8])[g]))
+    data = {"x": x, "g": g, "y": y}
+    fitted = np.bincount(g, gamkit.fit("y ~ s(x) + factor(g)", data, "poisson").predict(data))
+    assert np.max(np.abs(fitted - np.bincount(g, y)) / np.sqrt(fitted)) < 0.02
+
+
 def test_a_fit_that_cannot_advance_soon_gives_up():
     passes = []
 
@@ -159,7 +181,7 @@ def test_a_fit_that_cannot_advance_soon_gives_up():
 
     problem = Problem(np.zeros((0, 1)), np.zeros(1), 100, 0.0)
     start = Estimate(np.zeros(1), np.zeros(0), family_named("poisson", None))
-    _, convergence = solve(problem, misleading, start, None, False, Tolerance(1e-6, 1e-4))
+    _, convergence = next(solutions(problem, misleading, start, None, False, Tolerance(1e-6, 1e-4)))
     assert not convergence.converged
     assert len(passes) < 200
 

@@ -10,11 +10,11 @@ from gamkit.design.aliasing import aliased_columns
 from gamkit.design.bordered import Bordered
 from gamkit.design.design import Design
 from gamkit.engine.criterion import Criterion, Problem
-from gamkit.engine.factor import Factor
+from gamkit.engine.factor import Factor, NotPositiveError
 from gamkit.engine.families import Family, Gaussian
 from gamkit.engine.passes import Passes, Request, null_deviance, reduced
 from gamkit.engine.search import Move, Tolerance
-from gamkit.engine.solver import Convergence, Estimate, solve, solve_gaussian, starting_log_lam
+from gamkit.engine.solver import Convergence, Estimate, solutions, solve_gaussian, starting_log_lam
 from gamkit.engine.stats import Stats, Totals
 from gamkit.errors import GamkitError
 from gamkit.formula.syntax import RandomEffect
@@ -26,6 +26,8 @@ _KNOWN_SHAPE = 10.0  # its precision in a sample
 _SAMPLE_FROM = 40_000
 # The tilt is a third of a pass, and the criterion gains from it about 1e-4 times the sum of the variances.
 _SLIGHT_VARIANCE = 0.1
+_SHORT_STEP = 0.04  # in any one coefficient
+_LEFT_OVER = 0.02  # standard errors
 _MEANINGLESS = 5.0  # on a log or logit scale
 
 
@@ -89,8 +91,13 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
             )
         reusable = None if sample or family.shape else first
         tolerance = _tolerance(problem, first.gram, choose)
-        found, convergence = solve(problem, partial(passes, design), start, reusable, choose, tolerance)
-        criterion, totals, loss = _described(found, passes, design)
+        for found, convergence in solutions(
+            problem, partial(passes, design), start, reusable, choose, tolerance
+        ):
+            if described := _described(found, passes, design, convergence.converged):
+                break
+        assert described
+        criterion, totals, loss = described
         null = first.deviance
         off_centre = first.totals.residual**2 > 1e-12 * first.totals.weight * first.totals.squared_residual
         if family.shape or design.encoder.formula.offsets or off_centre:
@@ -113,21 +120,33 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
     return replace(fit, separated=_separated(fit, first.gram)) if totals.certain else fit
 
 
-def _described(found: Move, passes: Passes, design: Design) -> tuple[Criterion, Totals, float]:
+def _described(
+    found: Move, passes: Passes, design: Design, doubted: bool
+) -> tuple[Criterion, Totals, float] | None:
     """The statistics at the solution, with expected weights, and the deviance that was minimised.
 
     After a very short last step the previous pass serves: its standard errors are off by less than that
     step, which is allowed to be longer, up to 0.002, only where a pass is costly.
+
+    A step that is short on average can be long for a rare category or an outlying row. So if a new pass
+    shows that a `doubted` solution is none, the result is None.
     """
     last, goal = found.criterion, found.goal
     short = last.distance(goal) < min(2e-9 * last.problem.n_rows, 2e-3)
+    short = short and np.abs(goal.coefficients - last.coefficients).max() < _SHORT_STEP
     if short and last.stats.totals and last.coefficients.any() and found.family.is_canonical:
         return last, replace(last.stats.totals, deviance=goal.deviance), goal.deviance
     stats = passes(design, found.coefficients, found.family, expected=True, describe=True)
     assert stats.totals is not None
     criterion = Criterion(last.problem, stats, found.coefficients, found.family)
-    criterion.at(found.log_lam)  # raises the floor, if it must be
-    return criterion, stats.totals, stats.deviance
+    try:
+        further = criterion.at(found.log_lam)  # raises the floor, if it must be
+    except NotPositiveError:
+        if doubted:
+            return None
+        raise
+    settled = further.movement < _LEFT_OVER**2 * goal.scale or criterion.distance(further) < 1e-6
+    return (criterion, stats.totals, stats.deviance) if settled or not doubted else None
 
 
 def _separated(fit: Fit, start: Bordered) -> tuple[int, ...]:
@@ -203,7 +222,7 @@ def _warm_start(
     """
     prior = problem.prior * (_SAMPLE_PRIOR / PRIOR)
     rough = replace(problem, prior=prior, n_rows=_sample_size(problem.n_rows))
-    found, _ = solve(rough, partial(sample, design), start, stats, False, Tolerance(50, 0.1))
+    found, _ = next(solutions(rough, partial(sample, design), start, stats, False, Tolerance(50, 0.1)))
     shape = found.criterion.stats.shape
     known = shape is not None and shape.hessian.diagonal().min() > _KNOWN_SHAPE
     return Estimate(found.coefficients, start.log_lam, found.family if known else start.family)

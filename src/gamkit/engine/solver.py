@@ -1,6 +1,7 @@
 """Finds coefficients, smoothing parameters and shape together. It sees statistics, never rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -83,18 +84,20 @@ def solve_gaussian(
     return point, criterion, Convergence(converged or exact, iteration, point.value)
 
 
-def solve(
+def solutions(
     problem: Problem,
     evaluate: Evaluate,
     start: Estimate,
     stats: Stats | None,
     select: bool,
     tolerance: Tolerance,
-) -> tuple[Move, Convergence]:
+) -> Iterator[tuple[Move, Convergence]]:
     """Each pass gives a local criterion, whose minimum is where the next pass is made.
 
     A step in the coefficients is halved until the penalised deviance falls. A step in the smoothing
     parameters or shape is taken back and shortened if the criterion turns out to have risen.
+
+    No pass has checked a solution's last step. If the caller finds it wanting, the search goes on.
     """
     coefficients, log_lam, family = start
     criterion = Criterion(problem, stats or evaluate(coefficients, family), coefficients, family)
@@ -110,7 +113,7 @@ def solve(
         elif distance < _NEAR and search.is_ready(point, staleness):
             move, done = search.step(criterion, point, staleness)
         if done:
-            return move, Convergence(True, iteration, move.goal.value)
+            yield move, Convergence(True, iteration, move.goal.value)
         if search and iteration == _BOLD_ITERATIONS:
             search.turn_careful()
         assumed = move.goal if search and distance < _NEAR else None
@@ -120,7 +123,7 @@ def solve(
             break
     criterion, point = _factorised(criterion, log_lam, evaluate)
     stay = Move(criterion, point._replace(coefficients=criterion.coefficients), criterion.family)
-    return stay, Convergence(False, iteration, point.value)
+    yield stay, Convergence(False, iteration, point.value)
 
 
 def _staleness(actual: Factor, assumed: Factor, rescaling: float) -> float:
@@ -175,8 +178,5 @@ def _advanced(
         stats = evaluate(coefficients, family, covariance, describe=may_be_last)
         if (after := loss(stats, coefficients, family, rescaling)) <= limit:
             break
-    return (
-        Criterion(start.problem, stats, coefficients, family),
-        rescaling,
-        share < 1e-3 and not after < before - 0.01,
-    )
+    stalled = share < 1e-3 and not after < before - 0.01
+    return Criterion(start.problem, stats, coefficients, family), rescaling, stalled

@@ -123,7 +123,7 @@ class Beta(Family):
         return np.maximum(self.terms(y, eta).deviance - at_best.deviance, 0)
 
     def variance(self, mean: Floats) -> Floats:
-        return mean * (1 - mean) / (1 + self.theta)
+        return np.maximum(mean * (1 - mean), 1e-300) / (1 + self.theta)
 
     def saturated(self, y: Floats, weights: Floats) -> float:
         return 0.0
