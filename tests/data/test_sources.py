@@ -68,6 +68,15 @@ def test_parquet_equals_memory(family, tmp_path):
     np.testing.assert_allclose(model.predict(pattern), memory.predict(frame), rtol=1e-4, atol=1e-6)
 
 
+def test_finer_partitions_hold_the_same_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("gamkit.data.parquet._PARTITION_CELLS", 1)
+    written(pd.DataFrame({"x": np.arange(30_000.0)}), tmp_path, [0, 21_000])
+    source = parquet.ParquetSource(parquet.slices(parquet.parquet_files(tmp_path), ["x"])).finer()
+    assert max(source.partitions(len)) == 4096
+    whole = source.collected()
+    np.testing.assert_array_equal([whole.rows, whole.numbers("x")], [np.arange(30_000)] * 2)
+
+
 def assert_same_analysis(analysis, memory):
     numbers = [{entry.name: entry.value for entry in run.estimation} for run in (analysis, memory)]
     assert numbers[0] == pytest.approx(numbers[1], rel=1e-6)

@@ -54,7 +54,7 @@ class Predictions:
     ) -> None:
         announce(msg("Reading the data"))
         self._model, self._dataset = model, open_dataset(data, settings, list(model.features))
-        self._source = new_rows(model, self._dataset, for_observations)
+        self._source = new_rows(model, self._dataset, for_observations).finer()
         observations = Intervals.of(model, alpha, kind="observation") if for_observations else None
         self._predictor = _Predictor(Intervals.of(model, alpha), observations, training_ranges(model))
         self.n_rows = self._incomplete = self._outside = 0

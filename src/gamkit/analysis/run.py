@@ -56,6 +56,7 @@ def _analysed(data: Any, settings: Settings) -> Analysis:
     dataset, recorded = open_input(data, settings, wanted_columns(settings), bool(settings.scheduler))
     asked, column_notes = specification(settings, dataset)
     opened = dataset.open(asked.columns)
+    opened = opened._replace(source=opened.source.finer())
     dropped = missing_values(opened, asked.columns)
     observations = observe(asked, opened, whole_profile=False)
     division = split(observations, np.array([settings.train_ratio]), settings.seed)

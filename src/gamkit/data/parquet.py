@@ -84,7 +84,7 @@ def _require_alike(first: Path, file: Path, columns: Sequence[str]) -> None:
 
 def slices(files: Sequence[Path], columns: Sequence[str]) -> list[tuple[Path, Sequence[str], int, int, int]]:
     """The arguments of `read_slice` for each partition."""
-    size = CHUNK_ROWS * max(1, _PARTITION_CELLS // (CHUNK_ROWS * max(len(columns), 4)))
+    size = CHUNK_ROWS * max(1, _PARTITION_CELLS // (CHUNK_ROWS * max(len(columns), 11)))
     found, before = [], 0
     for file in files:
         _require_alike(files[0], file, columns)
@@ -114,6 +114,15 @@ class ParquetSource(Source):
         for transform in self.transforms:
             chunk = transform(chunk)
         return chunk
+
+    def finer(self) -> "ParquetSource":
+        parts = [
+            (file, columns, start + skip, length // 4, first_row + skip)
+            for file, columns, start, length, first_row in self.parts
+            for skip in range(0, length, length // 4)
+            if not skip or start + skip < row_count(file)
+        ]
+        return replace(self, parts=parts)
 
     def transformed(self, transform: Transform) -> "ParquetSource":
         return replace(self, transforms=(*self.transforms, transform))

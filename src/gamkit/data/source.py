@@ -28,6 +28,10 @@ class Source(ABC):
     def transformed(self, transform: Transform) -> "Source":
         """The same rows after `transform`, which may drop some or change the columns."""
 
+    def finer(self) -> "Source":
+        """The same rows in smaller partitions, for work that makes several copies of each."""
+        return self
+
     def total(self, function: Callable[[Chunk], Result]) -> Result:
         """The sum of the function over all chunks, added in a fixed order."""
         sums = self.partitions(partial(partition_total, function))
