@@ -125,7 +125,7 @@ WORKLOADS = [
             partial(additive, family, rows, count),
             repeats,
         )
-        for rows, count, k, repeats in ((2000, 5, 10, 30), (100_000, 10, 20, 3), (1_000_000, 10, 20, 2))
+        for rows, count, k, repeats in ((2000, 5, 10, 30), (100_000, 10, 20, 3), (1_000_000, 10, 20, 3))
         for family in CORE
     ),
     *(
