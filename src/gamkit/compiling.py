@@ -25,7 +25,7 @@ def array(dimensions: int, dtype: str = "float64", written: bool = False) -> Any
 
 class _Announcer(event.Listener):
     def on_start(self, _: Any) -> None:
-        announce(msg("Compiling the numerical kernels (first run only, a few seconds)"))
+        announce(msg("Compiling the numerical kernels (first run only, about ten seconds)"))
 
     def on_end(self, _: Any) -> None:
         pass
