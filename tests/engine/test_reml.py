@@ -25,7 +25,7 @@ def settled(model, log_lam, family):
     """The criterion where the coefficients have converged for these smoothing and shape parameters."""
     fit = model.fit
     passes = partial(Passes(MemorySource(model.sample), fit.design.encoder, fit.origin, 1.0), fit.design)
-    problem = Problem(fit.design.penalties, np.zeros(fit.design.size), model.n, 0.0)
+    problem = Problem(fit.design.penalties, np.zeros(fit.design.size), model.n, len(fit.design.free), 0.0)
     coefficients, covariance = fit.coefficients, None
     for _ in range(9):
         criterion = Criterion(problem, passes(coefficients, family, covariance), coefficients, family)
@@ -179,7 +179,7 @@ def test_a_fit_that_cannot_advance_soon_gives_up():
         gram, deviance = Bordered(np.eye(1), np.zeros(0)), 10 + coefficients[0]
         return Stats(gram, np.ones(1), deviance, rounding_scale=np.ones(1))
 
-    problem = Problem(np.zeros((0, 1)), np.zeros(1), 100, 0.0)
+    problem = Problem(np.zeros((0, 1)), np.zeros(1), 100, 1, 0.0)
     start = Estimate(np.zeros(1), np.zeros(0), family_named("poisson", None))
     _, convergence = next(solutions(problem, misleading, start, None, False, Tolerance(1e-6, 1e-4)))
     assert not convergence.converged

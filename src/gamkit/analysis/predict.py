@@ -1,6 +1,6 @@
 """The job of `gamkit predict`: a saved model's predictions for a file, a batch at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -69,7 +69,7 @@ class Predictions:
             self._incomplete += batch["predicted"].null_count()
             self._outside += int(batch["extrapolated"].sum())
             own = self._dataset.frame
-            yield batch if own is None else _beside(batch, own, self._dataset.padded)
+            yield batch if own is None else _beside(batch, own.with_columns(self._dataset.padded))
 
     def remarks(self) -> Iterator[Message]:
         """What the user should know, once the batches have been read."""
@@ -104,9 +104,9 @@ def _count_unseen(keys: list[str], chunk: Chunk) -> int:
     return int(np.count_nonzero(complete & np.any([chunk.labels(key).codes < 0 for key in keys], axis=0)))
 
 
-def _beside(batch: pl.DataFrame, data: pl.DataFrame, padded: Sequence[pl.Series]) -> pl.DataFrame:
+def _beside(batch: pl.DataFrame, data: pl.DataFrame) -> pl.DataFrame:
     taken, columns = {*batch.columns, *data.columns}, []
-    for column in data.with_columns(padded)[batch["row"] - 1]:
+    for column in data[batch["row"] - 1]:
         name = column.name
         while column.name in batch.columns and name in taken:
             name += "_data"

@@ -84,6 +84,7 @@ def _require_alike(first: Path, file: Path, columns: Sequence[str]) -> None:
 
 def slices(files: Sequence[Path], columns: Sequence[str]) -> list[tuple[Path, Sequence[str], int, int, int]]:
     """The arguments of `read_slice` for each partition."""
+    # Narrow files count as 11 columns, which keeps a partition to about a million rows.
     size = CHUNK_ROWS * max(1, _PARTITION_CELLS // (CHUNK_ROWS * max(len(columns), 11)))
     found, before = [], 0
     for file in files:
@@ -116,11 +117,12 @@ class ParquetSource(Source):
         return chunk
 
     def finer(self) -> "ParquetSource":
+        counts = {file: row_count(file) for file in {part[0] for part in self.parts}}
         parts = [
             (file, columns, start + skip, length // 4, first_row + skip)
             for file, columns, start, length, first_row in self.parts
             for skip in range(0, length, length // 4)
-            if not skip or start + skip < row_count(file)
+            if not skip or start + skip < counts[file]
         ]
         return replace(self, parts=parts)
 

@@ -119,10 +119,6 @@ class Design:
                 matrix[first : first + len(block.basis), columns] = block.basis
         return matrix
 
-    @cached_property
-    def _squares(self) -> Floats:
-        return self.transform * self.transform
-
     def raw(self, coefficients: Floats) -> Floats:
         p = self.transform.shape[1]
         return np.concatenate((self.transform.dot(coefficients[:p]), coefficients[p:]))
@@ -134,7 +130,7 @@ class Design:
 
     def rounding_scale(self, raw_gram: Bordered) -> Floats:
         """The size of what was added up in each diagonal entry of the transformed matrix."""
-        sizes: Floats = np.concatenate((raw_gram.columns.diagonal().dot(self._squares), raw_gram.tail))
+        sizes: Floats = np.concatenate((raw_gram.columns.diagonal().dot(self.transform**2), raw_gram.tail))
         return np.abs(sizes)
 
     def without(self, aliased: Mask) -> "Design":

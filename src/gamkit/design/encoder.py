@@ -73,11 +73,9 @@ class Encoder:
             firsts[tail] = n_head
             placed.append((self._encoding(tail), n_head))
         constant = slice(0, 1)
-        for encoding, first in placed if not numeric else ():
-            if isinstance(encoding, Splines) and not encoding.by.keys and not encoding.times.keys:
-                # B-splines add up to one, so the intercept needs no strip of its own.
-                constant, placed = slice(first, first + encoding.size), placed[1:]
-                break
+        plain = [slice(first, first + own.size) for own, first in placed if _adds_up_to_one(own)]
+        if plain and not numeric:  # the intercept then needs no strip of its own
+            constant, placed = plain[0], placed[1:]
         strips, n_wide = [], 0
         reach: list[tuple[int, int]] = []
         for encoding, first in sorted(placed, key=lambda pair: not pair[0].wide):
@@ -154,6 +152,10 @@ class Encoder:
     def _fixed_factors(self) -> dict[str, Variable]:
         fixed = (term for term in self.formula.terms if not isinstance(term, RandomEffect))
         return {str(variable): variable for term in fixed for variable in variables_of(term)}
+
+
+def _adds_up_to_one(encoding: Encoding) -> bool:
+    return isinstance(encoding, Splines) and not encoding.by.keys and not encoding.times.keys
 
 
 def _spelling(level: str) -> str:

@@ -7,7 +7,6 @@ coefficients are those that the smoothing parameters imply.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +25,10 @@ class Problem:
     penalties: Floats  # a diagonal per smoothing parameter
     prior: Floats  # a faint fixed penalty, which keeps separated data's coefficients finite
     n_rows: int
+    n_free: int  # unpenalised coefficients
     least_deviance: float  # below this, the deviance is rounding error
 
-    @cached_property
-    def n_free(self) -> int:
-        """The number of unpenalised coefficients."""
-        return len(self.prior) - int(np.count_nonzero(self.penalties.sum(axis=0)))
-
-    @cached_property
+    @property
     def n_spare(self) -> int:
         return self.n_rows - self.n_free
 
@@ -58,7 +53,7 @@ class Criterion:
         self.problem, self.stats, self.coefficients, self.family = problem, stats, coefficients, family
         self.floor = _ROUNDING * stats.rounding_scale
         self._least = problem.least_deviance + 100 * _ROUNDING * abs(stats.deviance)
-        self._right = stats.score + stats.gram @ coefficients + self.floor * coefficients
+        self._right = stats.score + stats.gram @ coefficients
         self._tilt = stats.tilt
 
     def at(self, log_lam: Floats) -> Point:
@@ -66,7 +61,7 @@ class Criterion:
         penalty = np.exp(log_lam).dot(problem.penalties)
         total = penalty + problem.prior
         factor = self._factorised(total)
-        coefficients = factor.solve(self._right)
+        coefficients = factor.solve(self._right + self.floor * self.coefficients)
         step = coefficients - self.coefficients
         movement, slope, roughness, log_penalty = _sums(
             step, stats.gram @ step, stats.score, coefficients, total, penalty
@@ -93,7 +88,6 @@ class Criterion:
             try:
                 return Factor(self.stats.gram, diagonal + self.floor)
             except NotPositiveError:
-                self._right = self._right + 99 * self.floor * self.coefficients
                 self.floor = 100 * self.floor
         raise NotPositiveError
 

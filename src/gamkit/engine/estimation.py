@@ -74,7 +74,7 @@ def estimate(passes: Passes, family: Family, n_rows: int, lam: Floats | None, se
     penalties = design.penalties
     _require_rows(design, n_rows)
     prior = np.full(design.size, 0.0 if gaussian else PRIOR * min(1, first.gram.columns[0, 0] / n_rows))
-    problem = Problem(penalties, prior, n_rows, 1e-26 * abs(first.deviance) + 1e-300)
+    problem = Problem(penalties, prior, n_rows, len(design.free), 1e-26 * abs(first.deviance) + 1e-300)
     log_lam = starting_log_lam(first.gram, penalties, n_rows) if lam is None else _log_of(lam, len(penalties))
     start = Estimate(np.zeros(design.size), log_lam, family)
     choose = lam is None and len(penalties) > 0

@@ -9,7 +9,7 @@ from scipy import special
 
 from gamkit.arrays import Floats
 from gamkit.data.chunk import Chunk, uniform
-from gamkit.design.bordered import Bordered
+from gamkit.design.bordered import NO_TAIL, Bordered
 from gamkit.design.design import Block
 from gamkit.design.variables import RESPONSE
 from gamkit.engine.factor import Factor
@@ -158,7 +158,7 @@ def _concurvity(model: ModelCore) -> Iterator[Check]:
         return
     columns = np.concatenate([np.arange(model.design.size)[model.design.columns[block]] for block in fixed])
     gram, diagonal = fit.gram.head[np.ix_(columns, columns)], (fit.penalty + fit.floor)[columns]
-    covariance = Factor(Bordered(gram, np.zeros(0)), diagonal).inverse.head
+    covariance = Factor(Bordered(gram, NO_TAIL), diagonal).inverse.head
     for block, _ in smooths:
         at = model.design.columns[block]
         own = np.flatnonzero((columns >= at.start) & (columns < at.stop))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamkit.arrays import Floats, Integers
-from gamkit.design.bordered import Bordered
+from gamkit.design.bordered import NO_TAIL, Bordered
 from gamkit.design.design import Block
 from gamkit.engine.factor import Factor
 from gamkit.formula.syntax import RandomEffect
@@ -133,7 +133,7 @@ def _tail_test(model: ModelCore, columns: Integers, fixed: Floats) -> tuple[floa
     fit = model.fit
     diagonal, values = fit.penalty + fit.floor, fit.coefficients[columns]
     shared = values @ fit.gram.border
-    head = Factor(Bordered(fit.gram.head, np.zeros(0)), diagonal[: columns[0]])
+    head = Factor(Bordered(fit.gram.head, NO_TAIL), diagonal[: columns[0]])
     statistic = float(fit.gram.tail @ values**2 - shared @ head.solve(shared)) / model.scale
     # The null weights are the eigenvalues of F², which is diagonal but for a matrix of low rank.
     weights = (2 * fit.freedom - model.reference_freedom)[columns]
